@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "polyfuse/spec/spec.h"
+
+namespace polyfuse {
+
+/// A template variable, which also overrides the entry of `variables` with that name.
+struct Setting {
+  std::string name;
+  std::string value;  ///< YAML, such as `True`, `1e9` or `{keep: All}`.
+};
+
+/// A design file that is already in memory. Its includes are looked up beside `path`.
+struct Source {
+  std::string path;
+  std::string text;
+};
+
+/// Reads a design from files in any order; a path may be a glob. Throws InputError.
+Spec load_files(const std::vector<std::string>& paths, const std::vector<Setting>& settings = {});
+
+/// The same from text.
+Spec load_sources(const std::vector<Source>& sources, const std::vector<Setting>& settings = {});
+
+}  // namespace polyfuse

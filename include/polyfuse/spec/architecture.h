@@ -1,0 +1,93 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "polyfuse/spec/error.h"
+#include "polyfuse/spec/formula.h"
+#include "polyfuse/spec/index.h"
+
+namespace polyfuse {
+
+enum class ComponentKind { Memory, Toll, Compute, Container };
+
+/// Positions of the actions in the arrays below and in a Formula.
+inline constexpr int kRead = 0;
+inline constexpr int kWrite = 1;
+inline constexpr int kCompute = 0;
+
+/// Components form a tree; an einsum sees the path from the top to its Compute.
+struct Component {
+  std::string name;
+  ComponentKind kind = ComponentKind::Memory;
+  int outer = -1;               ///< The next component towards the top. It has a lower position.
+  std::string component_class;  ///< The cost model that the file names, or empty.
+  /// If a power-gateable Fork encloses or precedes it: it leaks only in einsums whose Compute is one of
+  /// these.
+  std::optional<std::vector<int>> powered_for;
+  Location location;
+};
+
+/// One dimension of a component's fanout. It replicates that component and all inside it.
+struct Dimension {
+  std::string name;
+  int component = 0;
+  Location location;
+};
+
+/// A dimension as one einsum sees it.
+struct DimensionModel {
+  Index fanout = 1;
+  std::vector<bool> may_reuse;  ///< By position in Einsum::operands.
+  double usage_scale = 1;
+  bool power_gateable = false;
+};
+
+/// `actions` actions move `values` values. Both are positive.
+struct ActionRatio {
+  double actions = 1;
+  double values = 1;
+};
+
+/// How a Memory or a Toll treats one operand.
+struct OperandModel {
+  Index bits_per_value = 0;
+  std::array<ActionRatio, 2> ratios;  ///< By action, without `actions_scale`.
+  bool tolled_down = false;
+  bool tolled_up = false;
+};
+
+/// A component as one einsum sees it, with the scales of energy, throughput and leakage applied.
+/// An empty cost would have to come from the Python model `component_class`.
+struct ComponentModel {
+  double size_bits = 0;  ///< Of one instance of a Memory; may be infinite.
+  bool skip_initial_output_write = true;
+  double actions_scale = 1;
+  std::array<std::optional<double>, 2> energy;  ///< Joules, by action; 0 for an action that it lacks.
+  std::optional<double> leak_power;             ///< Watts per instance.
+  std::optional<Formula> latency;               ///< Seconds, from the calls of the busiest instance.
+  std::vector<OperandModel> operands;           ///< By position in Einsum::operands; Memory and Toll only.
+};
+
+/// The architecture's expressions, evaluated for one einsum.
+struct ArchitectureModel {
+  std::vector<ComponentModel> components;  ///< Parallel to Architecture::components.
+  std::vector<DimensionModel> dimensions;  ///< Parallel to Architecture::dimensions.
+};
+
+struct Architecture {
+  std::vector<Component> components;      ///< In the order of the file.
+  std::vector<Dimension> dimensions;      ///< In the order of the file.
+  std::vector<ArchitectureModel> models;  ///< Parallel to Workload::einsums.
+  Location location;
+
+  /// Whether `outer` is `inner` itself or lies between it and the top.
+  bool encloses(int outer, int inner) const {
+    while (inner > outer) inner = components[inner].outer;
+    return inner == outer;
+  }
+};
+
+}  // namespace polyfuse

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "polyfuse/spec/error.h"
+#include "polyfuse/spec/index.h"
+
+namespace polyfuse {
+
+/// The lengths of the runs into which a loop cuts. Both are at least 1.
+struct TileShape {
+  Index size = 1;
+  Index initial = 1;  ///< Of the first run.
+};
+
+struct Loop {
+  std::vector<std::string> variables;  ///< Several if einsums call the variable differently.
+  TileShape tile;
+  int dimension = -1;  ///< Position in Architecture::dimensions, or -1 for a temporal loop.
+  Location location;
+
+  bool is_spatial() const { return dimension >= 0; }
+};
+
+/// One tensor of a Storage or Toll node; the component's kind tells which.
+struct Storage {
+  int component = 0;
+  int tensor = 0;
+  bool persistent = false;
+  std::optional<bool> retain;  ///< If not given, only the home of an intermediate retains.
+  Index buffers = 1;
+  Location location;
+};
+
+struct Compute {
+  int einsum = 0;
+  int component = 0;
+};
+
+/// Nodes from outer to inner, ending in a Compute leaf or in a split into branches that run in order.
+struct Chain {
+  std::vector<std::variant<Loop, Storage>> nodes;
+  std::optional<Compute> compute;
+  std::vector<Chain> branches;  ///< Empty exactly if there is a Compute.
+  Location end;                 ///< Of the Compute or the split.
+};
+
+struct Mapping {
+  std::string title;
+  Chain root;
+  Location location;
+};
+
+}  // namespace polyfuse

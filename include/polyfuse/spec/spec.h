@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "polyfuse/spec/architecture.h"
+#include "polyfuse/spec/mapping.h"
+#include "polyfuse/spec/workload.h"
+
+namespace polyfuse {
+
+/// A design with every template, expression and name resolved.
+struct Spec {
+  Workload workload;
+  std::optional<Architecture> architecture;
+  std::optional<Mapping> mapping;     ///< Only beside an architecture.
+  std::vector<std::string> warnings;  ///< From reading it; each starts with `file:line`.
+};
+
+}  // namespace polyfuse

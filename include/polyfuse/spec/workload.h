@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "polyfuse/spec/error.h"
+#include "polyfuse/spec/index.h"
+
+namespace polyfuse {
+
+/// The most rank variables of one einsum, and the most ranks of one tensor.
+inline constexpr int kMaxRanks = 32;
+/// The largest magnitude of a constant or coefficient in an index, and of a tile shape.
+inline constexpr Index kMaxIndex = Index{1} << 48;
+
+struct Tensor {
+  std::string name;
+  std::vector<std::string> ranks;
+  Index bits_per_value = 0;
+  bool persistent = false;  ///< Advice for a mapper; a mapping obeys only its own Storage nodes.
+  Location location;        ///< Its first mention.
+};
+
+/// One index per rank, in the order of Tensor::ranks.
+using Projection = std::vector<IndexExpression>;
+
+/// How an einsum uses one tensor.
+struct Operand {
+  int tensor = 0;  ///< Position in Workload::tensors.
+  bool is_output = false;
+  /// All different. Only an input can have several, as in `A[i] * A[j]`.
+  std::vector<Projection> projections;
+  Location location;
+};
+
+struct Einsum {
+  std::string name;
+  std::vector<std::string> variables;  ///< In the order in which the accesses first name them.
+  std::vector<Operand> operands;       ///< One per tensor. A concise einsum's output comes last.
+  /// The iteration space is where all of these hold, the bounds from rank sizes included. None is of kind
+  /// All.
+  std::vector<Condition> constraints;
+  std::string arithmetic;  ///< The right-hand side of a concise einsum, or empty.
+  bool is_copy = false;    ///< Then it has one input and one output.
+  Index instances = 1;     ///< Its own `n_instances` times the workload's.
+  Location location;
+};
+
+struct Workload {
+  std::vector<Tensor> tensors;  ///< In order of first mention.
+  std::vector<Einsum> einsums;
+  Location location;
+};
+
+}  // namespace polyfuse

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <array>
+#include <tuple>
+#include <vector>
+
+#include "polyfuse/spec/count.h"
+#include "polyfuse/spec/error.h"
+#include "polyfuse/spec/index.h"
+
+// What every engine finds for a mapping. Traffic, operations and steps are multiplied by the einsum's
+// `n_instances`; tiles are not.
+
+namespace polyfuse {
+
+/// The values of one tensor that one einsum moves through one Memory or Toll.
+struct Traffic {
+  int component = 0;
+  int tensor = 0;
+  std::array<Count, 2> total;    ///< By action, over all instances.
+  std::array<Count, 2> busiest;  ///< By action, at the instance where they are most.
+
+  bool operator==(const Traffic&) const = default;
+};
+
+/// What one einsum uses of one fanout dimension.
+struct FanoutUse {
+  int dimension = 0;
+  Count reach = 1;  ///< Its greatest coordinate plus one.
+  /// If the dimension is power-gateable, the number of places where the einsum works, told apart by this
+  /// dimension and the power-gateable ones before it. Otherwise 0.
+  Count awake;
+  Location location;  ///< Of the first loop on the dimension, if there is one.
+
+  bool operator==(const FanoutUse& other) const {
+    return dimension == other.dimension && reach == other.reach && awake == other.awake;
+  }
+};
+
+struct EinsumCounts {
+  int einsum = 0;
+  int component = 0;  ///< Its Compute.
+  Count computes;     ///< Operations run; 0 for a copy.
+  Count recomputes;   ///< Those of them that had run before or elsewhere.
+  Count steps;        ///< Different times at which any instance computes; 0 for a copy.
+  /// One entry for each component on its path that holds one of its tensors, by component and then tensor.
+  /// A copy has entries only for its input, at the components of the two homes.
+  std::vector<Traffic> traffic;
+  std::vector<FanoutUse> fanouts;  ///< Every dimension that replicates its Compute, in order.
+
+  bool operator==(const EinsumCounts&) const = default;
+};
+
+/// One tensor of one Storage node. A Toll node is no holder.
+struct HolderCounts {
+  int component = 0;
+  int tensor = 0;
+  Location location;
+  bool is_home = false;
+  bool persistent = false;
+  Index buffers = 1;
+  std::vector<int> einsums;  ///< Those beneath it that use it, in tree order.
+
+  Count tile;          ///< The largest on any instance.
+  Count live;          ///< The most values that one buffer holds at once: the tile, or less if it streams.
+  Count fills;         ///< Over all instances, without the first fills that it skips.
+  Count drains;        ///< Over all instances.
+  Count served;        ///< Its reads and writes for the holders and Compute leaves directly below it.
+  Count parent_moved;  ///< Its parent's reads and writes for it.
+
+  /// It is allocated during Counts::einsums[first_live] to Counts::einsums[last_live], both included.
+  /// Without einsums it is allocated during none, and these are 0 and -1.
+  int first_live = 0;
+  int last_live = -1;
+
+  bool operator==(const HolderCounts& other) const {
+    const auto compared = [](const HolderCounts& h) {
+      return std::tie(h.component, h.tensor, h.is_home, h.persistent, h.buffers, h.einsums, h.tile, h.live,
+                      h.fills, h.drains, h.served, h.parent_moved, h.first_live, h.last_live);
+    };
+    return compared(*this) == compared(other);
+  }
+};
+
+struct Counts {
+  std::vector<EinsumCounts> einsums;  ///< In tree order.
+  std::vector<HolderCounts> holders;  ///< In tree order.
+  std::vector<int> padded_tensors;    ///< Intermediates of which a consumer reads padding, ascending.
+
+  bool operator==(const Counts&) const = default;
+};
+
+}  // namespace polyfuse

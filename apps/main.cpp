@@ -1,0 +1,95 @@
+#include <csignal>
+#include <cstdio>
+#include <new>
+
+#include "arguments.h"
+#include "output.h"
+#include "polyfuse/report/json.h"
+#include "polyfuse/report/text.h"
+
+namespace polyfuse::app {
+namespace {
+
+enum ExitStatus { kDone = 0, kDoesNotFit = 1, kWrongInput = 2, kOurFault = 3 };
+
+/// Prints a message that may have several lines and quote any bytes of the input.
+void complain(std::string_view message) {
+  while (!message.empty()) {
+    const std::string_view line = message.substr(0, message.find('\n'));
+    std::fputs((printable(line) + "\n").c_str(), stderr);
+    message.remove_prefix(std::min(line.size() + 1, message.size()));
+  }
+}
+
+void warn(const std::vector<std::string>& warnings) {
+  for (std::string warning : warnings) {
+    const std::size_t end_of_location = warning.find(": ");
+    complain(warning.insert(end_of_location == std::string::npos ? 0 : end_of_location + 2, "warning: "));
+  }
+}
+
+void deliver(const Arguments& arguments, const std::string& text) {
+  if (arguments.output) {
+    write_file(*arguments.output, text);
+  } else {
+    write_standard_output(text);
+  }
+}
+
+ExitStatus run_describe(const Arguments& arguments, const Spec& spec) {
+  const WorkloadSize size = describe(spec);
+  warn(spec.warnings);
+  deliver(arguments, arguments.json ? description_json(spec, size) : description_text(spec, size));
+  return kDone;
+}
+
+ExitStatus run_evaluate(const Arguments& arguments, const Spec& spec) {
+  std::vector<PrintedRelation> relations;
+  auto* const wanted = arguments.dump_isl ? &relations : nullptr;
+  const Evaluation evaluation = evaluate(spec, arguments.engine, wanted);
+  warn(evaluation.warnings);
+  if (arguments.json) {
+    deliver(arguments, evaluation_json(spec, evaluation, wanted));
+  } else {
+    deliver(arguments, arguments.dump_isl ? relations_text(relations) : evaluation_text(spec, evaluation));
+  }
+  if (evaluation.fits) return kDone;
+  complain(overflow_text(spec, evaluation));
+  return kDoesNotFit;
+}
+
+ExitStatus run(const Arguments& arguments) {
+  if (arguments.command == Command::Inform) {
+    deliver(arguments, arguments.information);
+    return kDone;
+  }
+  if (arguments.output) refuse_to_overwrite(*arguments.output, arguments.files);
+  const Spec spec = load_files(arguments.files, arguments.settings);
+  return arguments.command == Command::Describe ? run_describe(arguments, spec)
+                                                : run_evaluate(arguments, spec);
+}
+
+}  // namespace
+}  // namespace polyfuse::app
+
+int main(int argc, char** argv) {
+  using namespace polyfuse::app;
+  // A write that fails should give a message and an exit status, not a signal.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    return run(parse_arguments(argc, argv));
+  } catch (const polyfuse::InputError& error) {
+    complain(error.what());
+    return kWrongInput;
+  } catch (const polyfuse::LimitError& error) {
+    complain(std::string("polyfuse: the design is too large: ") + error.what());
+    return kWrongInput;
+  } catch (const std::bad_alloc&) {
+    std::fputs("polyfuse: out of memory\n", stderr);
+    return kOurFault;
+  } catch (const std::exception& error) {
+    complain(std::string("polyfuse: internal error; please report it with the input: ") + error.what());
+    return kOurFault;
+  }
+}

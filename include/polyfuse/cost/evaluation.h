@@ -1,0 +1,101 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "polyfuse/analysis/counts.h"
+#include "polyfuse/spec/spec.h"
+
+namespace polyfuse {
+
+/// Joules or seconds. Empty if it depends on a cost that the architecture does not give.
+using Cost = std::optional<double>;
+
+/// A number of actions. It has a fraction if one action moves several values and they do not divide.
+struct ActionCount {
+  double value = 0;
+  std::optional<Count> exact;  ///< The same, if it is a whole number that is known to the last digit.
+};
+
+/// What one component spends, in one einsum or in all.
+struct ComponentCost {
+  Cost dynamic_energy = 0.0;
+  Cost leakage_energy = 0.0;
+  Cost latency = 0.0;      ///< How long its busiest instance is busy.
+  bool is_active = false;  ///< Whether it holds, tolls or computes. If not, it only leaks.
+
+  Cost energy() const {
+    return dynamic_energy && leakage_energy ? Cost(*dynamic_energy + *leakage_energy) : std::nullopt;
+  }
+};
+
+struct EinsumCost {
+  std::vector<std::array<ActionCount, 2>> actions;  ///< Parallel to EinsumCounts::traffic, by action.
+  std::vector<ComponentCost> components;            ///< Parallel to Architecture::components.
+  Cost energy = 0.0;
+  Cost latency = 0.0;
+  int bottleneck = -1;  ///< Its slowest component, or -1 if the latency is zero or unknown.
+};
+
+struct HolderUse {
+  Count allocation;                      ///< Values, in all of its buffers.
+  Count bits;                            ///< At its widest; if persistent, for all of `n_instances`.
+  std::optional<double> temporal_reuse;  ///< Values served per value filled or drained.
+  std::optional<double> spatial_reuse;   ///< Values filled or drained per value that its parent moved.
+};
+
+/// The occupancy of one instance of a Memory.
+struct MemoryUse {
+  struct Share {
+    int holder = 0;  ///< Position in Counts::holders.
+    Count bits;
+  };
+
+  int component = 0;
+  Count peak_bits;  ///< The most that is allocated during any einsum.
+
+  // The rest describes the einsum during which it is fullest. That is the peak too, unless the size differs
+  // from einsum to einsum.
+  int fullest_einsum = 0;  ///< Position in Workload::einsums.
+  Count fullest_bits;
+  double size_bits = 0;       ///< May be infinite.
+  double usage = 0;           ///< Infinite if the size is zero and something is allocated.
+  std::vector<Share> shares;  ///< Largest first.
+
+  bool fits() const { return fullest_bits.to_double() <= size_bits; }
+};
+
+/// A fanout dimension in the einsum that uses the greatest part of it.
+struct DimensionUse {
+  int einsum = 0;  ///< Position in Workload::einsums.
+  Count used;      ///< 0 if no einsum computes inside it.
+  Index fanout = 1;
+  Location location;  ///< Of the first loop on the dimension, if there is one.
+
+  bool fits() const { return used <= Count(fanout); }
+};
+
+/// Everything that is reported about a mapping.
+struct Evaluation {
+  Counts counts;
+  std::vector<EinsumCost> einsums;        ///< Parallel to Counts::einsums.
+  std::vector<HolderUse> holders;         ///< Parallel to Counts::holders.
+  std::vector<ComponentCost> components;  ///< Parallel to Architecture::components; sums over einsums.
+  std::vector<MemoryUse> memories;        ///< One per Memory, in the architecture's order.
+  std::vector<DimensionUse> dimensions;   ///< Parallel to Architecture::dimensions.
+
+  Cost energy = 0.0;
+  Cost latency = 0.0;
+  int bottleneck = -1;          ///< The component that sets the greatest part of the latency, or -1 as above.
+  double bottleneck_share = 0;  ///< That part, from 0 to 1.
+  bool fits = true;
+  std::vector<std::string> warnings;  ///< The spec's included; each starts with `file:line`.
+};
+
+/// Turns the counts of a spec's mapping into actions, energy, latency and occupancy.
+/// Throws InputError if a latency or an energy comes out negative or not finite.
+Evaluation price(const Spec& spec, Counts counts);
+
+}  // namespace polyfuse

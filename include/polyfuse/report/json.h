@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "polyfuse/analysis/plan.h"
+#include "polyfuse/analysis/workload_size.h"
+#include "polyfuse/cost/evaluation.h"
+#include "polyfuse/spec/spec.h"
+
+// Reports for programs, as the files in schema/ define them.
+
+namespace polyfuse {
+
+std::string description_json(const Spec& spec, const WorkloadSize& size);
+
+/// `relations`, if given, become the key of that name.
+std::string evaluation_json(const Spec& spec, const Evaluation& evaluation,
+                            const std::vector<PrintedRelation>* relations = nullptr);
+
+}  // namespace polyfuse

@@ -1,0 +1,109 @@
+#include "polyfuse/cost/evaluation.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "cost/einsum_cost.h"
+#include "cost/leakage.h"
+#include "cost/occupancy.h"
+
+namespace polyfuse {
+namespace {
+
+void add_up(const Architecture& architecture, Evaluation& evaluation) {
+  evaluation.components.resize(architecture.components.size());
+  std::vector<double> time_as_bottleneck(architecture.components.size());
+  for (const EinsumCost& einsum : evaluation.einsums) {
+    cost::accumulate(evaluation.energy, einsum.energy);
+    cost::accumulate(evaluation.latency, einsum.latency);
+    if (einsum.bottleneck >= 0) time_as_bottleneck[einsum.bottleneck] += einsum.latency.value_or(0);
+    for (std::size_t component = 0; component < einsum.components.size(); ++component) {
+      ComponentCost& total = evaluation.components[component];
+      const ComponentCost& part = einsum.components[component];
+      cost::accumulate(total.dynamic_energy, part.dynamic_energy);
+      cost::accumulate(total.leakage_energy, part.leakage_energy);
+      cost::accumulate(total.latency, part.latency);
+      total.is_active |= part.is_active;
+    }
+  }
+  const double latency = evaluation.latency.value_or(0);
+  if (std::isinf(latency) || std::isinf(evaluation.energy.value_or(0))) {
+    throw InputError(architecture.location, "the total energy or latency is too large for a double");
+  }
+  if (latency == 0) return;
+  const auto longest = std::max_element(time_as_bottleneck.begin(), time_as_bottleneck.end());
+  evaluation.bottleneck = static_cast<int>(longest - time_as_bottleneck.begin());
+  evaluation.bottleneck_share = *longest / latency;
+}
+
+void warn_of_padding(const Workload& workload, Evaluation& evaluation) {
+  for (const int padded : evaluation.counts.padded_tensors) {
+    const Tensor& tensor = workload.tensors[padded];
+    evaluation.warnings.push_back(tensor.location.prefix(
+        fmt::format("a consumer reads elements of '{}' that its producer never writes; they are taken as "
+                    "zero padding and counted like any other",
+                    tensor.name)));
+  }
+}
+
+void warn_of_unused_holders(const Workload& workload, const Architecture& architecture,
+                            Evaluation& evaluation) {
+  for (const HolderCounts& holder : evaluation.counts.holders) {
+    if (!holder.einsums.empty()) continue;
+    evaluation.warnings.push_back(holder.location.prefix(
+        fmt::format("no einsum beneath this node uses '{}', so '{}' holds none of it here",
+                    workload.tensors[holder.tensor].name, architecture.components[holder.component].name)));
+  }
+}
+
+/// The leakage that we charge follows AccelForge, which can be far below what the powered instances leak.
+void warn_of_uncharged_leakage(const Architecture& architecture, Evaluation& evaluation) {
+  std::vector<std::string_view> names;
+  Location location;
+  double uncharged = 0;
+  for (int component = 0; component < std::ssize(architecture.components); ++component) {
+    if (evaluation.components[component].leakage_energy.value_or(0) == 0) continue;
+    double joules = 0;
+    for (std::size_t turn = 0; turn < evaluation.einsums.size(); ++turn) {
+      const auto [charged, powered] =
+          cost::leaking_instances(architecture, evaluation.counts.einsums[turn], component);
+      if (powered <= charged) continue;
+      const double leakage = evaluation.einsums[turn].components[component].leakage_energy.value_or(0);
+      joules += leakage * (powered / charged - 1);
+    }
+    if (joules == 0) continue;
+    if (names.empty()) location = architecture.components[component].location;
+    names.emplace_back(architecture.components[component].name);
+    uncharged += joules;
+  }
+  if (names.empty()) return;
+  evaluation.warnings.push_back(location.prefix(fmt::format(
+      "the leakage of '{}' is charged as AccelForge charges it, which leaves out a component's own fanout "
+      "and divides by a power-gateable one; charging every powered instance would add {:.3g} J",
+      fmt::join(names, "', '"), uncharged)));
+}
+
+}  // namespace
+
+Evaluation price(const Spec& spec, Counts counts) {
+  if (!spec.architecture) throw InternalError("counts cannot be priced without an architecture");
+  const Architecture& architecture = *spec.architecture;
+  Evaluation evaluation{.counts = std::move(counts), .warnings = spec.warnings};
+
+  evaluation.einsums.reserve(evaluation.counts.einsums.size());
+  for (const EinsumCounts& einsum : evaluation.counts.einsums) {
+    evaluation.einsums.push_back(
+        cost::price_einsum(spec.workload.einsums[einsum.einsum], architecture, einsum));
+  }
+  add_up(architecture, evaluation);
+  cost::measure_occupancy(spec.workload, architecture, evaluation);
+
+  warn_of_padding(spec.workload, evaluation);
+  warn_of_unused_holders(spec.workload, architecture, evaluation);
+  warn_of_uncharged_leakage(architecture, evaluation);
+  return evaluation;
+}
+
+}  // namespace polyfuse

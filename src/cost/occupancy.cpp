@@ -1,0 +1,163 @@
+#include "cost/occupancy.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "cost/actions.h"
+
+namespace polyfuse::cost {
+namespace {
+
+std::optional<double> ratio(Count numerator, Count denominator) {
+  if (denominator == 0) return std::nullopt;
+  return numerator.to_double() / denominator.to_double();
+}
+
+/// The bits that are allocated and freed just before an einsum. A running sum gives the occupancy, in time
+/// that does not depend on how long allocations live.
+struct Change {
+  Count allocated;
+  Count freed;
+};
+
+class Occupancy {
+ public:
+  Occupancy(const Workload& workload, const Architecture& architecture, const Counts& counts)
+      : workload_(workload),
+        architecture_(architecture),
+        counts_(counts),
+        turn_of_(workload.einsums.size()),
+        changes_(architecture.components.size() * (counts.einsums.size() + 1)) {
+    for (int turn = 0; turn < std::ssize(counts.einsums); ++turn) {
+      turn_of_[counts.einsums[turn].einsum] = turn;
+    }
+  }
+
+  HolderUse allocate(const HolderCounts& holder) {
+    const Count moved = holder.fills + holder.drains;
+    HolderUse use{.allocation = holder.live * holder.buffers,
+                  .temporal_reuse = ratio(holder.served, moved),
+                  .spatial_reuse = ratio(moved, holder.parent_moved)};
+    if (holder.einsums.empty()) return use;
+
+    const Count values = values_held(holder);
+    const Index widest = widest_width(holder);
+    use.bits = values * widest;
+    change(holder.component, holder.first_live).allocated += use.bits;
+    change(holder.component, holder.last_live + 1).freed += use.bits;
+    for (const int einsum : holder.einsums) {
+      const Count spare = values * (widest - width(holder, einsum));
+      change(holder.component, turn_of_[einsum]).freed += spare;
+      change(holder.component, turn_of_[einsum] + 1).allocated += spare;
+    }
+    return use;
+  }
+
+  /// Call it once every holder is allocated.
+  MemoryUse measure(int component) {
+    MemoryUse use{.component = component};
+    Count bits;
+    for (int turn = 0; turn < std::ssize(counts_.einsums); ++turn) {
+      bits += change(component, turn).allocated;
+      bits -= change(component, turn).freed;
+      use.peak_bits = std::max(use.peak_bits, bits);
+      const int einsum = counts_.einsums[turn].einsum;
+      const double size = architecture_.models[einsum].components[component].size_bits;
+      const double usage = bits == 0 ? 0 : bits.to_double() / size;
+      if (turn == 0 || std::tie(usage, bits, size) > std::tie(use.usage, use.fullest_bits, use.size_bits)) {
+        use.fullest_einsum = einsum;
+        use.fullest_bits = bits;
+        use.size_bits = size;
+        use.usage = usage;
+      }
+    }
+    if (use.fullest_bits != 0) use.shares = shares(component, use.fullest_einsum);
+    return use;
+  }
+
+ private:
+  Change& change(int component, int turn) {
+    return changes_[component * (counts_.einsums.size() + 1) + turn];
+  }
+
+  Index width(const HolderCounts& holder, int einsum) const {
+    const ComponentModel& model = architecture_.models[einsum].components[holder.component];
+    return operand_model(workload_.einsums[einsum], model, holder.tensor).bits_per_value;
+  }
+
+  Index widest_width(const HolderCounts& holder) const {
+    Index widest = 0;
+    for (const int einsum : holder.einsums) widest = std::max(widest, width(holder, einsum));
+    return widest;
+  }
+
+  /// Each of `n_instances` has its own copy of a persistent tensor, and all of them stay.
+  Count values_held(const HolderCounts& holder) const {
+    Index copies = 1;
+    if (holder.persistent) {
+      for (const int einsum : holder.einsums) copies = std::max(copies, workload_.einsums[einsum].instances);
+    }
+    return holder.live * holder.buffers * copies;
+  }
+
+  std::vector<MemoryUse::Share> shares(int component, int einsum) const {
+    std::vector<MemoryUse::Share> shares;
+    const int turn = turn_of_[einsum];
+    for (int position = 0; position < std::ssize(counts_.holders); ++position) {
+      const HolderCounts& holder = counts_.holders[position];
+      if (holder.component != component || turn < holder.first_live || turn > holder.last_live) continue;
+      const bool uses = std::count(holder.einsums.begin(), holder.einsums.end(), einsum) > 0;
+      const Count bits = values_held(holder) * (uses ? width(holder, einsum) : widest_width(holder));
+      if (bits != 0) shares.push_back({position, bits});
+    }
+    std::sort(shares.begin(), shares.end(), [](const MemoryUse::Share& a, const MemoryUse::Share& b) {
+      return std::tie(b.bits, a.holder) < std::tie(a.bits, b.holder);
+    });
+    return shares;
+  }
+
+  const Workload& workload_;
+  const Architecture& architecture_;
+  const Counts& counts_;
+  std::vector<int> turn_of_;  ///< By einsum: its position in tree order.
+  std::vector<Change> changes_;
+};
+
+std::vector<DimensionUse> measure_dimensions(const Architecture& architecture, const Counts& counts) {
+  std::vector<DimensionUse> uses(architecture.dimensions.size());
+  for (const EinsumCounts& einsum : counts.einsums) {
+    const std::vector<DimensionModel>& models = architecture.models[einsum.einsum].dimensions;
+    for (std::size_t dimension = 0; dimension < uses.size(); ++dimension) {
+      if (uses[dimension].used == 0) uses[dimension].fanout = models[dimension].fanout;
+    }
+    for (const FanoutUse& use : einsum.fanouts) {
+      DimensionUse& fullest = uses[use.dimension];
+      const Index fanout = models[use.dimension].fanout;
+      if (fullest.used == 0 || use.reach * fullest.fanout > fullest.used * fanout) {
+        fullest = {.einsum = einsum.einsum, .used = use.reach, .fanout = fanout, .location = use.location};
+      }
+    }
+  }
+  return uses;
+}
+
+}  // namespace
+
+void measure_occupancy(const Workload& workload, const Architecture& architecture, Evaluation& evaluation) {
+  Occupancy occupancy(workload, architecture, evaluation.counts);
+  evaluation.holders.reserve(evaluation.counts.holders.size());
+  for (const HolderCounts& holder : evaluation.counts.holders) {
+    evaluation.holders.push_back(occupancy.allocate(holder));
+  }
+  for (int component = 0; component < std::ssize(architecture.components); ++component) {
+    if (architecture.components[component].kind != ComponentKind::Memory) continue;
+    evaluation.memories.push_back(occupancy.measure(component));
+  }
+  evaluation.dimensions = measure_dimensions(architecture, evaluation.counts);
+
+  const auto fits = [](const auto& use) { return use.fits(); };
+  evaluation.fits = std::all_of(evaluation.memories.begin(), evaluation.memories.end(), fits) &&
+                    std::all_of(evaluation.dimensions.begin(), evaluation.dimensions.end(), fits);
+}
+
+}  // namespace polyfuse::cost

@@ -1,0 +1,199 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "polyfuse/report/text.h"
+#include "report/table.h"
+#include "report/units.h"
+
+namespace polyfuse {
+namespace {
+
+using report::compact;
+using report::Table;
+
+/// Such as "Out[p] <- In[p + r], Taps[r]".
+std::string accesses(const Workload& workload, const Einsum& einsum) {
+  std::vector<std::string> outputs;
+  std::vector<std::string> inputs;
+  for (const Operand& operand : einsum.operands) {
+    for (const Projection& projection : operand.projections) {
+      std::vector<std::string> indices;
+      indices.reserve(projection.size());
+      for (const IndexExpression& index : projection) indices.push_back(index.str(einsum.variables));
+      (operand.is_output ? outputs : inputs)
+          .push_back(fmt::format("{}[{}]", workload.tensors[operand.tensor].name, fmt::join(indices, ", ")));
+    }
+  }
+  return fmt::format("{} <- {}", fmt::join(outputs, ", "), fmt::join(inputs, ", "));
+}
+
+std::string extents(const Einsum& einsum, const EinsumSize& size) {
+  std::vector<std::string> parts;
+  for (std::size_t variable = 0; variable < size.ranges.size(); ++variable) {
+    const Range& range = size.ranges[variable];
+    parts.push_back(fmt::format("{} in {}..{}", einsum.variables[variable], range.first, range.last));
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string einsum_table(const Workload& workload, const WorkloadSize& size) {
+  Table table("<><");
+  table.add({"Einsum", "Operations", "Accesses and ranges"});
+  for (std::size_t position = 0; position < workload.einsums.size(); ++position) {
+    const Einsum& einsum = workload.einsums[position];
+    std::string text = accesses(workload, einsum);
+    if (einsum.is_copy) text += " (a copy)";
+    if (einsum.instances != 1) text += fmt::format(" ({} times)", einsum.instances);
+    table.add({einsum.name, compact(size.einsums[position].operations), text});
+    if (!einsum.variables.empty()) table.add({"", "", extents(einsum, size.einsums[position])});
+  }
+  return table.str();
+}
+
+std::string tensor_table(const Workload& workload, const WorkloadSize& size) {
+  std::vector<bool> is_read(workload.tensors.size());
+  std::vector<bool> is_written(workload.tensors.size());
+  for (const Einsum& einsum : workload.einsums) {
+    for (const Operand& operand : einsum.operands) {
+      (operand.is_output ? is_written : is_read)[operand.tensor] = true;
+    }
+  }
+  Table table("<>>><<");
+  table.add({"Tensor", "Elements", "Bits each", "Size", "Role", "Ranks"});
+  for (std::size_t position = 0; position < workload.tensors.size(); ++position) {
+    const Tensor& tensor = workload.tensors[position];
+    std::string role = !is_written[position] ? "input" : is_read[position] ? "intermediate" : "output";
+    if (tensor.persistent) role += ", persistent";
+    const Count elements = size.elements[position];
+    const bool has_width = tensor.bits_per_value > 0;
+    table.add({tensor.name, compact(elements), has_width ? std::to_string(tensor.bits_per_value) : "-",
+               has_width ? report::bytes(elements.to_double() * tensor.bits_per_value) : "-", role,
+               fmt::format("{}", fmt::join(tensor.ranks, ", "))});
+  }
+  return table.str();
+}
+
+const char* kind_name(ComponentKind kind) {
+  switch (kind) {
+    case ComponentKind::Memory: return "memory";
+    case ComponentKind::Toll: return "toll";
+    case ComponentKind::Compute: return "compute";
+    case ComponentKind::Container: return "container";
+  }
+  throw InternalError("a component has an unknown kind");
+}
+
+/// A field of the architecture over all einsums: its one value, or its least and greatest.
+template <typename Field, typename Show>
+std::string over_einsums(const Architecture& architecture, const Field& field, const Show& show) {
+  if (architecture.models.empty()) return "-";
+  const auto [least, greatest] = std::minmax_element(
+      architecture.models.begin(), architecture.models.end(),
+      [&](const ArchitectureModel& a, const ArchitectureModel& b) { return field(a) < field(b); });
+  if (field(*least) == field(*greatest)) return show(field(*least));
+  return show(field(*least)) + " to " + show(field(*greatest));
+}
+
+std::string component_table(const Architecture& architecture) {
+  Table table("<<<><");
+  table.add({"Component", "Kind", "Inside", "Size", "Fanout"});
+  for (int position = 0; position < std::ssize(architecture.components); ++position) {
+    const Component& component = architecture.components[position];
+    const auto size = [&](const ArchitectureModel& model) { return model.components[position].size_bits; };
+    std::vector<std::string> fanouts;
+    for (std::size_t dimension = 0; dimension < architecture.dimensions.size(); ++dimension) {
+      if (architecture.dimensions[dimension].component != position) continue;
+      const auto fanout = [&](const ArchitectureModel& model) { return model.dimensions[dimension].fanout; };
+      fanouts.push_back(architecture.dimensions[dimension].name + " " +
+                        over_einsums(architecture, fanout, compact));
+    }
+    table.add({component.name, kind_name(component.kind),
+               component.outer < 0 ? "-" : architecture.components[component.outer].name,
+               component.kind == ComponentKind::Memory ? over_einsums(architecture, size, report::bytes) : "",
+               fmt::format("{}", fmt::join(fanouts, ", "))});
+  }
+  return table.str();
+}
+
+/// Prints a mapping as nested loops.
+class TreePrinter {
+ public:
+  TreePrinter(const Workload& workload, const Architecture& architecture)
+      : workload_(workload), architecture_(architecture) {}
+
+  std::string print(const Mapping& mapping) && {
+    line(0, mapping.title.empty() ? "Mapping" : "Mapping: " + mapping.title);
+    print(mapping.root, 1);
+    return std::move(text_);
+  }
+
+ private:
+  void line(int depth, const std::string& text) {
+    text_.append(2 * static_cast<std::size_t>(depth), ' ');
+    text_ += printable(text) + "\n";
+  }
+
+  void print(const Chain& chain, int depth) {
+    for (std::size_t position = 0; position < chain.nodes.size(); ++position) {
+      if (const Loop* loop = std::get_if<Loop>(&chain.nodes[position])) {
+        line(depth++, heading(*loop));
+        continue;
+      }
+      const auto& first = std::get<Storage>(chain.nodes[position]);
+      const Component& component = architecture_.components[first.component];
+      std::string text =
+          component.name + (component.kind == ComponentKind::Toll ? " tolls " : " holds ") + item(first);
+      for (; position + 1 < chain.nodes.size(); ++position) {
+        const Storage* next = std::get_if<Storage>(&chain.nodes[position + 1]);
+        if (next == nullptr || next->component != first.component) break;
+        text += ", " + item(*next);
+      }
+      line(depth, text);
+    }
+    if (chain.compute) {
+      line(depth, fmt::format("{} computes {}", architecture_.components[chain.compute->component].name,
+                              workload_.einsums[chain.compute->einsum].name));
+    }
+    for (const Chain& branch : chain.branches) {
+      line(depth, &branch == &chain.branches.front() ? "first:" : "then:");
+      print(branch, depth + 1);
+    }
+  }
+
+  std::string heading(const Loop& loop) const {
+    std::string text = fmt::format("for {} in tiles of {}", fmt::join(loop.variables, "/"), loop.tile.size);
+    if (loop.tile.initial != loop.tile.size) text += fmt::format(", the first of {}", loop.tile.initial);
+    if (loop.is_spatial()) {
+      const Dimension& dimension = architecture_.dimensions[loop.dimension];
+      text +=
+          fmt::format(", across {}.{}", architecture_.components[dimension.component].name, dimension.name);
+    }
+    return text + ":";
+  }
+
+  std::string item(const Storage& storage) const {
+    std::vector<std::string> notes;
+    if (storage.persistent) notes.emplace_back("persistent");
+    if (storage.retain) notes.emplace_back(*storage.retain ? "retained" : "not retained");
+    if (storage.buffers != 1) notes.push_back(fmt::format("{} buffers", storage.buffers));
+    const std::string& name = workload_.tensors[storage.tensor].name;
+    return notes.empty() ? name : fmt::format("{} ({})", name, fmt::join(notes, ", "));
+  }
+
+  const Workload& workload_;
+  const Architecture& architecture_;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string description_text(const Spec& spec, const WorkloadSize& size) {
+  std::string text = einsum_table(spec.workload, size) + "\n" + tensor_table(spec.workload, size);
+  if (!spec.architecture) return text;
+  text += "\n" + component_table(*spec.architecture);
+  if (spec.mapping) text += "\n" + TreePrinter(spec.workload, *spec.architecture).print(*spec.mapping);
+  return text;
+}
+
+}  // namespace polyfuse

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace polyfuse::report {
+
+/// The text with bytes that are not UTF-8 spelled out, as in "\xff", so that two names stay two.
+std::string valid_utf8(std::string_view text);
+
+}  // namespace polyfuse::report

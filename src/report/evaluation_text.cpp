@@ -1,0 +1,225 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "polyfuse/report/text.h"
+#include "report/table.h"
+#include "report/units.h"
+
+namespace polyfuse {
+namespace {
+
+using report::bytes;
+using report::compact;
+using report::percent;
+using report::quantity;
+using report::Table;
+
+/// The longest list of einsums that a cell spells out.
+constexpr std::size_t kLongestList = 16;
+
+class EvaluationPrinter {
+ public:
+  EvaluationPrinter(const Spec& spec, const Evaluation& evaluation)
+      : workload_(spec.workload),
+        architecture_(spec.architecture.value()),
+        evaluation_(evaluation),
+        counts_(evaluation.counts) {}
+
+  std::string report() const {
+    std::string text = totals() + "\n" + einsums() + "\n" + components() + "\n";
+    if (!architecture_.dimensions.empty()) text += fanouts() + "\n";
+    return text + holders();
+  }
+
+  std::string overflows() const {
+    std::string text;
+    for (const MemoryUse& memory : evaluation_.memories) {
+      if (!memory.fits()) text += over_capacity(memory);
+    }
+    for (std::size_t dimension = 0; dimension < evaluation_.dimensions.size(); ++dimension) {
+      if (!evaluation_.dimensions[dimension].fits()) text += over_fanout(dimension);
+    }
+    return text;
+  }
+
+ private:
+  std::string component_name(int component) const {
+    return component < 0 ? "-" : architecture_.components[component].name;
+  }
+  const std::string& einsum_name(int einsum) const { return workload_.einsums[einsum].name; }
+
+  std::string dimension_name(std::size_t position) const {
+    const Dimension& dimension = architecture_.dimensions[position];
+    return component_name(dimension.component) + "." + dimension.name;
+  }
+
+  std::string totals() const {
+    Count computes;
+    Count recomputes;
+    for (const EinsumCounts& einsum : counts_.einsums) {
+      computes += einsum.computes;
+      recomputes += einsum.recomputes;
+    }
+    double leakage = 0;
+    for (const ComponentCost& cost : evaluation_.components) leakage += cost.leakage_energy.value_or(0);
+
+    std::string energy = quantity(evaluation_.energy, "J");
+    if (evaluation_.energy && leakage > 0) energy += ", of which " + quantity(leakage, "J") + " is leakage";
+    std::string bottleneck = evaluation_.latency ? "none" : "unknown";
+    if (evaluation_.bottleneck >= 0) {
+      bottleneck = fmt::format("{}, for {} of the time", component_name(evaluation_.bottleneck),
+                               percent(evaluation_.bottleneck_share));
+    }
+    std::string work = report::grouped(computes);
+    if (recomputes != 0) work += ", of which " + report::grouped(recomputes) + " are recomputed";
+
+    Table table("<<");
+    table.add({"Energy", energy});
+    table.add({"Latency", quantity(evaluation_.latency, "s")});
+    table.add({"Bottleneck", bottleneck});
+    table.add({"Computes", work});
+    table.add({"Fits", verdict()});
+    return table.str();
+  }
+
+  std::string verdict() const {
+    if (evaluation_.fits) return "yes";
+    std::vector<std::string> exceeded;
+    for (const MemoryUse& memory : evaluation_.memories) {
+      if (!memory.fits()) exceeded.push_back(component_name(memory.component));
+    }
+    for (std::size_t dimension = 0; dimension < evaluation_.dimensions.size(); ++dimension) {
+      if (!evaluation_.dimensions[dimension].fits()) exceeded.push_back(dimension_name(dimension));
+    }
+    return fmt::format("NO: it exceeds {}", fmt::join(exceeded, ", "));
+  }
+
+  std::string einsums() const {
+    Table table("<>>>><");
+    table.add({"Einsum", "Computes", "Recomputed", "Energy", "Latency", "Bottleneck"});
+    for (std::size_t turn = 0; turn < counts_.einsums.size(); ++turn) {
+      const EinsumCounts& counts = counts_.einsums[turn];
+      const EinsumCost& cost = evaluation_.einsums[turn];
+      table.add({einsum_name(counts.einsum), compact(counts.computes), compact(counts.recomputes),
+                 quantity(cost.energy, "J"), quantity(cost.latency, "s"), component_name(cost.bottleneck)});
+    }
+    return table.str();
+  }
+
+  std::string components() const {
+    Table table("<>>>>>>");
+    table.add({"Component", "Energy", "Share", "Busy", "Peak", "Size", "Usage"});
+    const double total = evaluation_.energy.value_or(0);
+    auto memory = evaluation_.memories.begin();
+    for (int component = 0; component < std::ssize(architecture_.components); ++component) {
+      const ComponentKind kind = architecture_.components[component].kind;
+      if (kind == ComponentKind::Container) continue;
+      const ComponentCost& cost = evaluation_.components[component];
+      std::vector<std::string> row = {component_name(component), quantity(cost.energy(), "J"),
+                                      total > 0 ? percent(cost.energy().value_or(0) / total) : "-",
+                                      quantity(cost.latency, "s")};
+      if (kind == ComponentKind::Memory) {
+        row.insert(row.end(), {bytes(memory->fullest_bits.to_double()), bytes(memory->size_bits),
+                               percent(memory->usage)});
+        ++memory;
+      }
+      table.add(std::move(row));
+    }
+    return table.str();
+  }
+
+  std::string fanouts() const {
+    Table table("<>>");
+    table.add({"Fanout", "Used", "Size"});
+    for (std::size_t dimension = 0; dimension < evaluation_.dimensions.size(); ++dimension) {
+      const DimensionUse& use = evaluation_.dimensions[dimension];
+      table.add({dimension_name(dimension), compact(use.used), compact(use.fanout)});
+    }
+    return table.str();
+  }
+
+  std::string users(const HolderCounts& holder) const {
+    if (holder.einsums.empty()) return "-";
+    std::string list;
+    for (const int einsum : holder.einsums) list += (list.empty() ? "" : ", ") + einsum_name(einsum);
+    if (list.size() <= kLongestList || holder.einsums.size() == 1) return list;
+    return fmt::format("{} +{}", einsum_name(holder.einsums.front()), holder.einsums.size() - 1);
+  }
+
+  std::string holders() const {
+    std::vector<std::size_t> order(counts_.holders.size());
+    for (std::size_t position = 0; position < order.size(); ++position) order[position] = position;
+    std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
+      return counts_.holders[a].component < counts_.holders[b].component;
+    });
+
+    Table table("<<<>>>>>>>");
+    table.add({"", "", "", "", "", "", "", "", "Temporal", "Spatial"});
+    table.add({"Memory", "Tensor", "Einsums", "Tile", "Held", "Fills", "Drains", "Served", "reuse", "reuse"});
+    for (const std::size_t position : order) {
+      const HolderCounts& holder = counts_.holders[position];
+      const HolderUse& use = evaluation_.holders[position];
+      const auto moved = [&](Count count) { return holder.is_home && count == 0 ? "-" : compact(count); };
+      table.add({component_name(holder.component), workload_.tensors[holder.tensor].name, users(holder),
+                 compact(holder.tile), compact(use.allocation), moved(holder.fills), moved(holder.drains),
+                 compact(holder.served), report::factor(use.temporal_reuse),
+                 report::factor(use.spatial_reuse)});
+    }
+    return table.str();
+  }
+
+  std::string over_capacity(const MemoryUse& memory) const {
+    Table table("<>><");
+    for (const MemoryUse::Share& share : memory.shares) {
+      const HolderCounts& holder = counts_.holders[share.holder];
+      table.add({workload_.tensors[holder.tensor].name, share.bits.str() + " bits",
+                 percent(share.bits.to_double() / memory.fullest_bits.to_double()), holder.location.str()});
+    }
+    const Location& largest = memory.shares.empty() ? architecture_.components[memory.component].location
+                                                    : counts_.holders[memory.shares.front().holder].location;
+    const std::string message = fmt::format(
+        "'{}' holds {} bits but needs {} during the einsum '{}'; use smaller tiles, or move one of these "
+        "below a loop that cuts it:",
+        component_name(memory.component), memory.size_bits, memory.fullest_bits.str(),
+        einsum_name(memory.fullest_einsum));
+    return printable(largest.prefix(message)) + "\n" + table.str("  ");
+  }
+
+  std::string over_fanout(std::size_t position) const {
+    const Dimension& dimension = architecture_.dimensions[position];
+    const DimensionUse& use = evaluation_.dimensions[position];
+    const std::string message = fmt::format(
+        "the fanout '{}' of '{}' has {} instances but the einsum '{}' needs {}; give its spatial loops a "
+        "larger tile_shape, or put a temporal loop above them",
+        dimension.name, component_name(dimension.component), use.fanout, einsum_name(use.einsum),
+        use.used.str());
+    return printable((use.location.file ? use.location : dimension.location).prefix(message)) + "\n";
+  }
+
+  const Workload& workload_;
+  const Architecture& architecture_;
+  const Evaluation& evaluation_;
+  const Counts& counts_;
+};
+
+}  // namespace
+
+std::string evaluation_text(const Spec& spec, const Evaluation& evaluation) {
+  return EvaluationPrinter(spec, evaluation).report();
+}
+
+std::string overflow_text(const Spec& spec, const Evaluation& evaluation) {
+  return EvaluationPrinter(spec, evaluation).overflows();
+}
+
+std::string relations_text(const std::vector<PrintedRelation>& relations) {
+  std::string text;
+  for (const PrintedRelation& relation : relations) {
+    text +=
+        fmt::format("# {}: {}\n{}\n", relation.stage, printable(relation.subject), printable(relation.text));
+  }
+  return text;
+}
+
+}  // namespace polyfuse

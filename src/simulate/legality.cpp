@@ -1,0 +1,198 @@
+#include "simulate/legality.h"
+
+#include <fmt/format.h>
+
+#include <unordered_set>
+
+namespace polyfuse::simulator {
+namespace {
+
+/// The checks on the home of one tensor that is written.
+class HomeCheck {
+ public:
+  HomeCheck(const Execution& execution, int tensor)
+      : execution_(execution),
+        tree_(execution.tree),
+        tensor_(tensor),
+        writer_(tree_.tensors[tensor].writer),
+        home_(tree_.holders[tree_.tensors[tensor].home]),
+        holdings_(execution, home_) {}
+
+  /// Every stay that is written gets all the operations of its element.
+  void check_sums() const {
+    holdings_.for_each_stay([&](std::span<const Touch> stay) {
+      std::unordered_set<Id> operations;
+      for (const Touch& touch : stay) {
+        if (touch.leaf == writer_) operations.insert(holdings_.step(touch).operation);
+      }
+      const std::size_t all = execution_.spaces.writers_of(tensor_, stay.front().element).size();
+      if (!operations.empty() && operations.size() < all) refuse_partial_sum(stay, operations);
+    });
+  }
+
+  /// Every read of an element that can be written comes after the last write of its stay.
+  void check_reads() const {
+    holdings_.for_each_stay([&](std::span<const Touch> stay) {
+      if (execution_.spaces.writers_of(tensor_, stay.front().element).empty()) return;
+      const Touch* last_write = nullptr;
+      for (const Touch& touch : stay) {
+        if (touch.leaf == writer_) last_write = &touch;
+      }
+      for (const Touch& touch : stay) {
+        if (touch.leaf != writer_ && (last_write == nullptr || !precedes(*last_write, touch)))
+          refuse_read(touch);
+      }
+    });
+  }
+
+  /// Every element stays until the last visit of its instance.
+  void check_results() const {
+    holdings_.for_each_stay([&](std::span<const Touch> stay) {
+      if (!holdings_.is_last_visit(stay.back().visit)) refuse_dropped_result(stay.back());
+    });
+  }
+
+ private:
+  /// The writer stands ahead of its readers, so it comes first within one iteration of the loops they share.
+  bool precedes(const Touch& write, const Touch& read) const {
+    const std::vector<int>& ours = tree_.leaves[write.leaf].temporal_loops;
+    const std::vector<int>& theirs = tree_.leaves[read.leaf].temporal_loops;
+    const int shared = static_cast<int>(std::ranges::mismatch(ours, theirs).in1 - ours.begin());
+    return execution_.trace.time(write.leaf, holdings_.step(write), shared) <=
+           execution_.trace.time(read.leaf, holdings_.step(read), shared);
+  }
+
+  std::string name_of(const Touch& touch) const {
+    return element_name(tree_, execution_.spaces, touch.leaf, holdings_.step(touch).operation, tensor_,
+                        touch.element);
+  }
+
+  std::string home_name() const {
+    return fmt::format("'{}', the home of '{}'", tree_.component_name(home_.component),
+                       tree_.tensor_name(tensor_));
+  }
+
+  [[noreturn]] void refuse_partial_sum(std::span<const Touch> stay,
+                                       const std::unordered_set<Id>& summed) const {
+    const Touch& here = *std::ranges::find(stay, writer_, &Touch::leaf);
+    const Location& location = home_.storage->location;
+    const auto elsewhere = std::ranges::find_if(holdings_.touches(), [&](const Touch& touch) {
+      return touch.leaf == writer_ && touch.element == here.element &&
+             !summed.contains(holdings_.step(touch).operation);
+    });
+    if (elsewhere == holdings_.touches().end()) {
+      throw InputError(
+          tree_.leaves[writer_].location,
+          fmt::format("{} is only partly summed, because einsum '{}' runs only as far as its other "
+                      "outputs are read; move it out of the loops that it shares with their readers",
+                      name_of(here), tree_.leaves[writer_].einsum->name));
+    }
+    const Step& a = holdings_.step(here);
+    const Step& b = holdings_.step(*elsewhere);
+    if (elsewhere->instance != here.instance) {
+      const int loop =
+          execution_.trace.spatial_loop_between(a.lane, b.lane, tree_.dimensions_of(home_.component));
+      throw InputError(location,
+                       fmt::format("{} leaves partial sums of {} in several instances of {}; put the "
+                                   "home in a memory outside that fanout",
+                                   tree_.loop_name(loop), name_of(here), home_name()));
+    }
+    const int loop = execution_.trace.temporal_loop_between(writer_, a, b);
+    throw InputError(location,
+                     fmt::format("{}, drops partial sums of {} between iterations of {}; move the home "
+                                 "above that loop",
+                                 home_name(), name_of(here), tree_.loop_name(loop)));
+  }
+
+  [[noreturn]] void refuse_read(const Touch& read) const {
+    const Leaf& reader = tree_.leaves[read.leaf];
+    const std::string& producer = tree_.leaves[writer_].einsum->name;
+    const Touch* made = nullptr;
+    for (const Touch& touch : holdings_.touches()) {
+      if (touch.leaf != writer_ || touch.element != read.element) continue;
+      if (made == nullptr || (made->instance != read.instance && touch.instance == read.instance))
+        made = &touch;
+    }
+    std::string reason;
+    if (made == nullptr) {
+      reason = fmt::format(
+          "it is never made: '{}' makes only what the consumers nearest to it read; put all "
+          "consumers under one split with it",
+          producer);
+    } else if (made->instance != read.instance) {
+      reason = fmt::format(
+          "'{}' makes it in another instance; put the home in a memory outside the fanout, or "
+          "spread both einsums alike",
+          producer);
+    } else if (precedes(*made, read)) {
+      reason = "it has been dropped by then; move the home above the loops between the two";
+    } else {
+      reason = fmt::format(
+          "it is not made yet: '{}' makes only what the consumers nearest to it read; put all "
+          "consumers under one split with it",
+          producer);
+    }
+    throw InputError(reader.location,
+                     fmt::format("einsum '{}' reads {} from {} ({}), but {}", reader.einsum->name,
+                                 name_of(read), home_name(), home_.storage->location.str(), reason));
+  }
+
+  [[noreturn]] void refuse_dropped_result(const Touch& last) const {
+    const Touch& next = *std::ranges::find(holdings_.touches(), last.visit + 1, &Touch::visit);
+    const int loop =
+        execution_.trace.temporal_loop_between(writer_, holdings_.step(last), holdings_.step(next));
+    throw InputError(
+        home_.storage->location,
+        fmt::format("{}, drops the result {} in the next iteration of {}; move the home above that loop",
+                    home_name(), name_of(last), tree_.loop_name(loop)));
+  }
+
+  const Execution& execution_;
+  const Tree& tree_;
+  int tensor_;
+  int writer_;
+  const Holder& home_;
+  Holdings holdings_;
+};
+
+bool reads_padding(const Execution& execution, int leaf, int tensor) {
+  const Leaf& reader = execution.tree.leaves[leaf];
+  if (!reader.reads(tensor)) return false;
+  for (const std::vector<Id>& elements : execution.spaces.by_leaf[leaf].elements[reader.operand_of(tensor)]) {
+    for (const Step& step : execution.trace.steps[leaf]) {
+      if (execution.spaces.writers_of(tensor, elements[step.operation]).empty()) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+void check_homes(const Execution& execution) {
+  for (int tensor = 0; tensor < std::ssize(execution.tree.tensors); ++tensor) {
+    const TensorRole& role = execution.tree.tensors[tensor];
+    if (role.writer < 0) continue;
+    const HomeCheck check(execution, tensor);
+    check.check_sums();
+    if (role.is_read) {
+      check.check_reads();
+    } else {
+      check.check_results();
+    }
+  }
+}
+
+std::vector<int> padded_tensors(const Execution& execution) {
+  std::vector<int> padded;
+  for (int tensor = 0; tensor < std::ssize(execution.tree.tensors); ++tensor) {
+    if (!execution.tree.tensors[tensor].is_intermediate()) continue;
+    for (int leaf = 0; leaf < std::ssize(execution.tree.leaves); ++leaf) {
+      if (!reads_padding(execution, leaf, tensor)) continue;
+      padded.push_back(tensor);
+      break;
+    }
+  }
+  return padded;
+}
+
+}  // namespace polyfuse::simulator

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "simulate/spaces.h"
+#include "simulate/trace.h"
+#include "simulate/tree.h"
+
+namespace polyfuse::simulator {
+
+/// Finds who runs which operation, when and where. Throws InputError if a loop leaves operations
+/// unscheduled, if spatial iterations would make one element twice in one home, or past a limit.
+Trace run_tree(const Tree& tree, const Spaces& spaces);
+
+}  // namespace polyfuse::simulator

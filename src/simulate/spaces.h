@@ -1,0 +1,61 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "polyfuse/analysis/workload_size.h"
+#include "simulate/numbering.h"
+#include "simulate/tree.h"
+
+// Every operation of every einsum, and the elements that it touches, listed one by one.
+
+namespace polyfuse::simulator {
+
+/// The points of a bounding box, numbered in lexicographic order. The numbering is linear, so the difference
+/// of two numbers stands for the offsets between their points.
+class Box {
+ public:
+  /// The number of points must fit an Id.
+  explicit Box(std::vector<Range> ranges);
+
+  Id size() const { return size_; }
+  int variables() const { return static_cast<int>(ranges_.size()); }
+  Index value(Id point, int variable) const;
+  Id with_value(Id point, int variable, Index new_value) const;
+  void decode(Id point, std::vector<Index>& values) const;
+
+ private:
+  std::vector<Range> ranges_;
+  std::vector<Id> strides_;
+  Id size_ = 1;
+};
+
+struct Space {
+  Box box;
+  std::vector<Id> points;  ///< By operation.
+  /// By operand, projection and operation. Einsums agree on the numbers of a tensor's elements.
+  std::vector<std::vector<std::vector<Id>>> elements;
+};
+
+struct Write {
+  Id element = 0;
+  Id operation = 0;
+};
+
+struct Spaces {
+  std::vector<Space> by_leaf;
+  std::vector<std::vector<Write>> writes;  ///< By tensor, sorted by element.
+
+  /// The operations that are summed into an element: none for an input or for padding.
+  std::span<const Write> writers_of(int tensor, Id element) const;
+};
+
+/// `ranges` is parallel to Workload::einsums. Throws InputError past the limits in budget.h.
+Spaces enumerate_spaces(const Tree& tree, const std::vector<std::vector<Range>>& ranges);
+
+/// For messages: "A[3, 0]". The operation must touch the element.
+std::string element_name(const Tree& tree, const Spaces& spaces, int leaf, Id operation, int tensor,
+                         Id element);
+
+}  // namespace polyfuse::simulator

@@ -1,0 +1,165 @@
+#include "simulate/traffic.h"
+
+#include <algorithm>
+
+namespace polyfuse::simulator {
+namespace {
+
+/// What one einsum is charged for at one holder.
+struct Charges {
+  std::vector<Transfer> fills;    ///< Those that the holder writes.
+  std::vector<Transfer> fetches;  ///< Those that its parent reads.
+  std::vector<Transfer> drains;
+};
+
+/// Whether the instance does not hold the element earlier in the same visit of the tensor's home.
+bool is_first_holding(const Execution& execution, const Holdings& holdings, const Touch& touch) {
+  if (&touch == holdings.touches().data()) return true;
+  const Touch& earlier = *(&touch - 1);
+  if (earlier.instance != touch.instance || earlier.element != touch.element) return true;
+  const int depth = execution.tree.holders[execution.tree.tensors[holdings.holder().tensor].home].depth;
+  return execution.trace.time(earlier.leaf, holdings.step(earlier), depth) !=
+         execution.trace.time(touch.leaf, holdings.step(touch), depth);
+}
+
+/// Each stay begins with a fill, and ends with a drain if it was written.
+std::map<int, Charges> charges_by_leaf(const Execution& execution, const Holdings& holdings) {
+  const Tree& tree = execution.tree;
+  const Holder& holder = holdings.holder();
+  const int writer = tree.tensors[holder.tensor].writer;
+  const auto skips = [&](const Holder& at) {
+    return tree.leaves[writer].model->components[at.component].skip_initial_output_write;
+  };
+  const auto transfer = [&](const Touch& touch) {
+    return Transfer{touch.time, touch.element, holdings.step(touch).lane};
+  };
+
+  std::map<int, Charges> charges;
+  holdings.for_each_stay([&](std::span<const Touch> stay) {
+    const Touch& first = stay.front();
+    const bool skipped =
+        first.leaf == writer && skips(holder) && is_first_holding(execution, holdings, first);
+    if (!skipped) charges[first.leaf].fills.push_back(transfer(first));
+    if (!skipped || !skips(tree.holders[holder.parent]))
+      charges[first.leaf].fetches.push_back(transfer(first));
+    if (std::ranges::count(stay, writer, &Touch::leaf) > 0)
+      charges[writer].drains.push_back(transfer(stay.back()));
+  });
+  return charges;
+}
+
+}  // namespace
+
+TrafficCounter::TrafficCounter(const Execution& execution) : execution_(execution), tree_(execution.tree) {
+  for (int component = 0; component < std::ssize(tree_.architecture->components); ++component) {
+    instances_.emplace_back(execution.trace, tree_.dimensions_of(component));
+  }
+  // An account is reported even if nothing is booked on it.
+  for (const Holder& holder : tree_.holders) {
+    for (const int leaf : holder.users) {
+      if (holder.storage == nullptr || tree_.leaves[leaf].einsum->is_copy) continue;
+      values_.try_emplace({leaf, holder.component, holder.tensor});
+    }
+  }
+}
+
+void TrafficCounter::count_holder(const Holdings& holdings, int position,
+                                  std::vector<HolderCounts>& holders) {
+  const Holder& holder = holdings.holder();
+  if (holder.parent < 0) return;
+  HolderCounts& counts = holders[position];
+  for (const auto& [leaf, charges] : charges_by_leaf(execution_, holdings)) {
+    if (holder.is_memory()) {
+      const Account account{leaf, holder.component, holder.tensor};
+      counts.fills += book(account, kWrite, holder.component, charges.fills);
+      counts.drains += book(account, kRead, holder.component, charges.drains);
+    }
+    counts.parent_moved += book_above(holder, leaf, kRead, charges.fetches);
+    counts.parent_moved += book_above(holder, leaf, kWrite, charges.drains);
+  }
+  holders[holder.parent].served += counts.parent_moved;
+}
+
+void TrafficCounter::count_copy(int leaf) {
+  const std::vector<Operand>& operands = tree_.leaves[leaf].einsum->operands;
+  const int tensor = std::ranges::find(operands, false, &Operand::is_output)->tensor;
+  const int output = std::ranges::find(operands, true, &Operand::is_output)->tensor;
+  const Holder& source = tree_.holders[tree_.tensors[tensor].home];
+  const Holder& target = tree_.holders[tree_.tensors[output].home];
+
+  std::vector<Transfer> transfers;
+  if (source.component != target.component) {
+    const int depth = std::max(source.depth, target.depth);
+    const int operand = tree_.leaves[leaf].operand_of(tensor);
+    for (const std::vector<Id>& elements : execution_.spaces.by_leaf[leaf].elements[operand]) {
+      for (const Step& step : execution_.trace.steps[leaf]) {
+        transfers.push_back({execution_.trace.time(leaf, step, depth), elements[step.operation], step.lane});
+      }
+    }
+  }
+  const int inner = std::max(source.component, target.component);
+  book({leaf, source.component, tensor}, kRead, inner, transfers);
+  book({leaf, target.component, tensor}, kWrite, inner, transfers);
+}
+
+Count TrafficCounter::book_above(const Holder& child, int leaf, int action,
+                                 const std::vector<Transfer>& transfers) {
+  const int operand = tree_.leaves[leaf].operand_of(child.tensor);
+  for (const int toll : child.tolls) {
+    const int component = tree_.holders[toll].component;
+    const OperandModel& model = tree_.leaves[leaf].model->components[component].operands[operand];
+    if (action == kRead ? model.tolled_down : model.tolled_up) {
+      book({leaf, component, child.tensor}, kRead, child.component, transfers);
+    }
+  }
+  return book({leaf, tree_.holders[child.parent].component, child.tensor}, action, child.component,
+              transfers);
+}
+
+Count TrafficCounter::book(const Account& account, int action, int inner,
+                           const std::vector<Transfer>& transfers) {
+  const Leaf& leaf = tree_.leaves[account.leaf];
+  const int operand = leaf.operand_of(account.tensor);
+  std::vector<int> apart = tree_.dimensions_of(inner);
+  std::erase_if(apart, [&](int dimension) {
+    const int replicated = tree_.architecture->dimensions[dimension].component;
+    return !tree_.architecture->encloses(replicated, account.component) &&
+           leaf.model->dimensions[dimension].may_reuse[operand];
+  });
+  Places groups(execution_.trace, std::move(apart));
+
+  // (instance, group of inner instances that share, time, element)
+  std::vector<std::array<Id, 4>> moves;
+  moves.reserve(transfers.size());
+  for (const Transfer& transfer : transfers) {
+    moves.push_back({instances_[account.component].of(transfer.lane), groups.of(transfer.lane), transfer.time,
+                     transfer.element});
+  }
+  std::ranges::sort(moves);
+  moves.erase(std::unique(moves.begin(), moves.end()), moves.end());
+
+  std::vector<std::uint64_t>& by_instance = values_[account][action];
+  for (const auto& [instance, group, time, element] : moves) {
+    if (instance >= by_instance.size()) by_instance.resize(instance + 1);
+    ++by_instance[instance];
+  }
+  return Count(moves.size()) * leaf.einsum->instances;
+}
+
+std::vector<Traffic> TrafficCounter::traffic_of(int leaf) const {
+  std::vector<Traffic> traffic;
+  for (auto entry = values_.lower_bound({leaf}); entry != values_.end() && entry->first.leaf == leaf;
+       ++entry) {
+    Traffic& sums = traffic.emplace_back(Traffic{entry->first.component, entry->first.tensor});
+    for (const int action : {kRead, kWrite}) {
+      for (const std::uint64_t once : entry->second[action]) {
+        const Count values = Count(once) * tree_.leaves[leaf].einsum->instances;
+        sums.total[action] += values;
+        sums.busiest[action] = std::max(sums.busiest[action], values);
+      }
+    }
+  }
+  return traffic;
+}
+
+}  // namespace polyfuse::simulator

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include "polyfuse/analysis/counts.h"
+#include "simulate/holdings.h"
+
+namespace polyfuse::simulator {
+
+/// One value that enters or leaves an instance of the inner of two components.
+struct Transfer {
+  Id time = 0;
+  Id element = 0;
+  Id lane = 0;  ///< Any lane of that instance.
+};
+
+/// Adds up the reads and writes of every instance of every Memory and Toll.
+class TrafficCounter {
+ public:
+  explicit TrafficCounter(const Execution& execution);
+
+  /// Counts what moves between a holder and its parent. `holders` is parallel to Tree::holders.
+  void count_holder(const Holdings& holdings, int position, std::vector<HolderCounts>& holders);
+  /// Counts what a copy einsum moves between its two homes.
+  void count_copy(int leaf);
+
+  /// All that was counted for a leaf, by component and then tensor.
+  std::vector<Traffic> traffic_of(int leaf) const;
+
+ private:
+  struct Account {
+    int leaf = 0;
+    int component = 0;
+    int tensor = 0;
+    auto operator<=>(const Account&) const = default;
+  };
+
+  /// Books transfers of an instance of `inner` at that component or at one outside it, where those that
+  /// can share count once. Returns how many values that is, with `n_instances`.
+  Count book(const Account& account, int action, int inner, const std::vector<Transfer>& transfers);
+  /// The same for the parent of a holder and for the Tolls on the way. Returns the parent's values.
+  Count book_above(const Holder& child, int leaf, int action, const std::vector<Transfer>& transfers);
+
+  const Execution& execution_;
+  const Tree& tree_;
+  std::vector<Places> instances_;                                        ///< By component.
+  std::map<Account, std::array<std::vector<std::uint64_t>, 2>> values_;  ///< By action and instance.
+};
+
+}  // namespace polyfuse::simulator

@@ -1,0 +1,148 @@
+#include "simulate/tree.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace polyfuse::simulator {
+namespace {
+
+/// Appends a holder below the nodes of `path`, and links it to those of its tensor.
+int add_holder(Tree& tree, const std::vector<PathNode>& path, Holder holder) {
+  for (const PathNode& node : path) {
+    if (node.is_loop) {
+      holder.depth += tree.loops[node.position].loop->is_spatial() ? 0 : 1;
+    } else if (const Holder& above = tree.holders[node.position]; above.tensor == holder.tensor) {
+      if (above.is_toll) {
+        holder.tolls.push_back(node.position);
+      } else {
+        holder.parent = node.position;
+        holder.tolls.clear();
+      }
+    }
+  }
+  tree.holders.push_back(std::move(holder));
+  return static_cast<int>(tree.holders.size()) - 1;
+}
+
+void add_leaf(Tree& tree, const std::vector<PathNode>& path, const Compute& compute,
+              const Location& location) {
+  const int position = static_cast<int>(tree.leaves.size());
+  const Einsum& einsum = tree.workload->einsums[compute.einsum];
+  Leaf leaf{&einsum, &tree.architecture->models[compute.einsum], compute, location, path};
+  for (const PathNode& node : path) {
+    if (node.is_loop) {
+      if (!tree.loops[node.position].loop->is_spatial()) leaf.temporal_loops.push_back(node.position);
+      continue;
+    }
+    Holder& holder = tree.holders[node.position];
+    if (leaf.operand_of(holder.tensor) < 0) continue;
+    if (holder.is_home()) tree.tensors[holder.tensor].home = node.position;
+    if (holder.is_home() || !einsum.is_copy) holder.users.push_back(position);
+  }
+  for (const Operand& operand : einsum.operands) {
+    TensorRole& role = tree.tensors[operand.tensor];
+    if (role.home < 0) throw InternalError("the simulator was given a tensor without a home");
+    if (operand.is_output) {
+      role.writer = position;
+    } else {
+      role.is_read = true;
+    }
+    if (einsum.is_copy) continue;
+    add_holder(tree, path,
+               {.component = compute.component, .tensor = operand.tensor, .depth = 1, .users = {position}});
+  }
+  tree.leaves.push_back(std::move(leaf));
+}
+
+bool is_sink(const Tree& tree, const Branch& branch, int leaf) {
+  for (const Operand& operand : tree.leaves[leaf].einsum->operands) {
+    for (int other = branch.first_leaf; other <= branch.last_leaf; ++other) {
+      if (operand.is_output && tree.leaves[other].reads(operand.tensor)) return false;
+    }
+  }
+  return true;
+}
+
+Branch add_chain(Tree& tree, std::vector<PathNode> path, const Chain& chain) {
+  Branch branch;
+  branch.first_leaf = static_cast<int>(tree.leaves.size());
+  for (const auto& node : chain.nodes) {
+    if (const auto* storage = std::get_if<Storage>(&node)) {
+      const bool is_toll = tree.architecture->components[storage->component].kind == ComponentKind::Toll;
+      const Holder holder{
+          .storage = storage, .component = storage->component, .tensor = storage->tensor, .is_toll = is_toll};
+      path.push_back({false, add_holder(tree, path, holder)});
+    } else {
+      branch.loops.push_back(static_cast<int>(tree.loops.size()));
+      path.push_back({true, branch.loops.back()});
+      tree.loops.push_back({&std::get<Loop>(node), branch.first_leaf});
+    }
+  }
+  branch.first_inner_loop = static_cast<int>(tree.loops.size());
+  branch.under_loop = std::ranges::any_of(path, &PathNode::is_loop);
+
+  if (chain.compute) add_leaf(tree, path, *chain.compute, chain.end);
+  for (const Chain& inner : chain.branches) branch.branches.push_back(add_chain(tree, path, inner));
+
+  branch.last_leaf = static_cast<int>(tree.leaves.size()) - 1;
+  for (const int loop : branch.loops) tree.loops[loop].last_leaf = branch.last_leaf;
+  for (int leaf = branch.first_leaf; leaf <= branch.last_leaf; ++leaf) {
+    if (is_sink(tree, branch, leaf)) branch.sinks.push_back(leaf);
+  }
+  return branch;
+}
+
+}  // namespace
+
+int Leaf::operand_of(int tensor) const {
+  const auto found = std::ranges::find(einsum->operands, tensor, &Operand::tensor);
+  return found == einsum->operands.end() ? -1 : static_cast<int>(found - einsum->operands.begin());
+}
+
+bool Leaf::reads(int tensor) const {
+  const int operand = operand_of(tensor);
+  return operand >= 0 && !einsum->operands[operand].is_output;
+}
+
+int Leaf::variable_of(const Loop& loop) const {
+  for (const std::string& name : loop.variables) {
+    const auto found = std::ranges::find(einsum->variables, name);
+    if (found != einsum->variables.end()) return static_cast<int>(found - einsum->variables.begin());
+  }
+  return -1;
+}
+
+std::vector<int> Tree::dimensions_of(int component) const {
+  std::vector<int> dimensions;
+  for (int d = 0; d < std::ssize(architecture->dimensions); ++d) {
+    if (architecture->encloses(architecture->dimensions[d].component, component)) dimensions.push_back(d);
+  }
+  return dimensions;
+}
+
+bool Tree::picks_instance(const Loop& loop, int component) const {
+  return loop.is_spatial() &&
+         architecture->encloses(architecture->dimensions[loop.dimension].component, component);
+}
+
+std::string Tree::loop_name(int loop) const {
+  const Loop& written = *loops[loop].loop;
+  return fmt::format("the {}loop over '{}' ({})", written.is_spatial() ? "spatial " : "",
+                     fmt::join(written.variables, "', '"), written.location.str());
+}
+
+Tree flatten(const Spec& spec) {
+  if (!spec.architecture || !spec.mapping) throw InternalError("the simulator needs a mapping");
+  Tree tree{&spec.workload, &*spec.architecture, spec.mapping->location};
+  tree.tensors.resize(spec.workload.tensors.size());
+  tree.root = add_chain(tree, {}, spec.mapping->root);
+  for (Holder& holder : tree.holders) {
+    if (!holder.is_memory()) continue;
+    holder.retains =
+        holder.storage->retain.value_or(holder.is_home() && tree.tensors[holder.tensor].is_intermediate());
+  }
+  return tree;
+}
+
+}  // namespace polyfuse::simulator

@@ -1,0 +1,30 @@
+find_package(yaml-cpp REQUIRED)
+
+polyfuse_layer(frontend
+  SOURCES
+    accesses.cpp
+    affine.cpp
+    architecture_model.cpp
+    architecture_reader.cpp
+    budget.cpp
+    documents.cpp
+    evaluate.cpp
+    fields.cpp
+    files.cpp
+    functions.cpp
+    lexer.cpp
+    load.cpp
+    mapping_reader.cpp
+    operators.cpp
+    parser.cpp
+    renames.cpp
+    renderer.cpp
+    sets.cpp
+    settings.cpp
+    template.cpp
+    text.cpp
+    value.cpp
+    workload_reader.cpp
+    yaml.cpp
+  PUBLIC polyfuse::spec
+  PRIVATE yaml-cpp)

@@ -1,0 +1,188 @@
+#include "frontend/accesses.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "frontend/affine.h"
+#include "frontend/fields.h"
+#include "frontend/text.h"
+
+namespace polyfuse::frontend {
+namespace {
+
+constexpr std::size_t npos = std::string_view::npos;
+
+const Node& check_access_keys(const Node& node) {
+  static const Keys kKeys = {"name",       "projection",     "output",
+                             "persistent", "bits_per_value", "backing_storage_size_scale"};
+  return check_keys(node, "a tensor access", kKeys);
+}
+
+class Reader {
+ public:
+  Reader(Einsum& einsum, Scope& constants, Budget& budget)
+      : einsum_(einsum), constants_(constants), budget_(budget) {}
+
+  std::vector<Access> take() { return std::move(accesses_); }
+
+  void verbose(const Node& node) {
+    check_access_keys(node);
+    Access& access =
+        start(required(node, "name", "a tensor access").as_name("a tensor's 'name'"), node.location);
+    access.fields = &node;
+    access.is_output = Fields(node, &constants_, budget_).flag("output").value_or(false);
+    const Node& projection = required(node, "projection", "a tensor access");
+    if (projection.is(Node::Kind::Scalar)) projection.as_list("'projection'");
+    for (const Node::Entry& entry : projection.entries) {
+      add_index(access, entry.name(), entry.value->as_name("an index"), entry.value->location);
+    }
+    for (const Node* item : projection.items) {
+      // YAML reads `[X: i + j, c]` as a list with a map in it.
+      for (const Node::Entry& entry : item->entries)
+        add_index(access, entry.name(), entry.value->as_name("an index"), item->location);
+      if (item->entries.empty()) add_index(access, "", item->as_name("an index"), item->location);
+    }
+  }
+
+  void concise(const Node& node) {
+    const std::string_view text = node.as_name("'einsum'");
+    const auto refuse = [&](std::string_view why) {
+      throw InputError(node.location, fmt::format("in the einsum {}: {}", quote(text), why));
+    };
+    const std::vector<std::string_view> sides = split(text, '=');
+    if (sides.size() != 2) refuse("it needs exactly one '=', as in \"C[m, n] = A[m, k] * B[k, n]\"");
+    const std::string_view left = trim(sides[0]);
+    if (left.ends_with('+')) refuse("write '=' for '+='; summing over the other variables is implied");
+    if (left.empty() || left.find(']') != left.size() - 1 ||
+        !is_identifier(trim(left.substr(0, left.find('['))))) {
+      refuse("the left side must be one tensor with its indices, as in C[m, n]");
+    }
+    einsum_.arithmetic = trim(sides[1]);
+    for (std::string_view rest : {sides[1], left}) {
+      for (std::size_t open = rest.find_first_of("[]"); open != npos; open = rest.find_first_of("[]")) {
+        const std::size_t close = rest.find_first_of("[]", open + 1);
+        if (rest[open] == ']' || close == npos) refuse("its square brackets do not match");
+        if (rest[close] == '[')
+          refuse("a bracket is not closed, or an index comes from a tensor, which is not supported");
+        const std::string_view before = trim_right(rest.substr(0, open));
+        const std::string_view name =
+            before.substr(before.rend() - std::find_if_not(before.rbegin(), before.rend(), is_name_part));
+        if (!is_identifier(name)) refuse("a '[' must follow the name of a tensor");
+        bracket(start(name, node.location), rest.substr(open + 1, close - open - 1));
+        rest.remove_prefix(close + 1);
+      }
+    }
+    accesses_.back().is_output = true;
+    einsum_.name = accesses_.back().tensor;
+  }
+
+  /// An item of `tensor_accesses` beside a concise einsum.
+  void annotate(const Node& node) {
+    const std::string& name =
+        required(check_access_keys(node), "name", "a tensor access").as_name("a tensor's 'name'");
+    const std::optional<bool> is_output = Fields(node, &constants_, budget_).flag("output");
+    std::vector<std::string> known;
+    for (Access& access : accesses_) {
+      known.push_back(access.tensor);
+      if (access.tensor != name) continue;
+      if (access.fields != nullptr) throw InputError(node.location, fmt::format("{} is listed twice", name));
+      if (node.find("projection") != nullptr || (is_output && is_output != access.is_output)) {
+        throw InputError(
+            node.location,
+            fmt::format("'einsum' already gives the projection and the role of {}; leave them out here",
+                        name));
+      }
+      access.fields = &node;
+    }
+    if (std::find(known.begin(), known.end(), name) == known.end()) {
+      throw InputError(node.location, fmt::format("einsum {} has no tensor {}{}", einsum_.name, quote(name),
+                                                  suggestion(name, known)));
+    }
+  }
+
+ private:
+  Access& start(std::string_view tensor, const Location& location) {
+    if (accesses_.size() >= kMaxAccesses) {
+      throw InputError(location,
+                       fmt::format("an einsum has more than the limit of {} tensor accesses", kMaxAccesses));
+    }
+    return accesses_.emplace_back(Access{.tensor = std::string(tensor), .location = location});
+  }
+
+  void bracket(Access& access, std::string_view inside) {
+    if (trim(inside).empty()) return;
+    int depth = 0;
+    for (std::size_t start = 0, i = 0; i <= inside.size(); ++i) {
+      if (i < inside.size()) {
+        depth += inside[i] == '(' ? 1 : inside[i] == ')' ? -1 : 0;
+        if (inside[i] != ',' || depth != 0) continue;
+      }
+      const std::string_view item = inside.substr(start, i - start);
+      const std::size_t colon = item.find(':');
+      add_index(access, colon == npos ? "" : trim(item.substr(0, colon)), trim(item.substr(colon + 1)),
+                access.location);
+      start = i + 1;
+    }
+  }
+
+  /// With no rank, the text must be the variable that names it.
+  void add_index(Access& access, std::string_view rank, std::string_view text, const Location& location) {
+    try {
+      budget_.spend(4 + text.size());
+      const bool bare = is_identifier(text);
+      if (rank.empty() && !text.empty() && !(bare && is_lower(text[0]))) {
+        throw ExpressionError(
+            bare ? "rank variables start with a small letter"
+                 : "only a plain variable names its rank; write the rank first, as in 'X: i + j'");
+      }
+      const Expression index = bare ? Expression{Expression::Kind::Name, std::string(text)}
+                                    : parse_expression(text, Dialect::Affine);
+      std::string name = rank.empty() ? to_upper(text) : std::string(rank);
+      if (!is_identifier(name) || !is_upper(name[0]))
+        throw ExpressionError(fmt::format("the rank {} must start with a capital", quote(name)));
+      if (std::find(access.ranks.begin(), access.ranks.end(), name) != access.ranks.end()) {
+        throw ExpressionError(fmt::format(
+            "the rank {0} is indexed twice; give one another name, as in '{0}2: {1}'", name, text));
+      }
+      if (access.ranks.size() >= kMaxRanks)
+        throw ExpressionError(fmt::format("the tensor has more than the limit of {} ranks", kMaxRanks));
+      access.indices.push_back(read_index(index, einsum_.variables, constants_));
+      access.ranks.push_back(std::move(name));
+    } catch (const ExpressionError& error) {
+      throw InputError(location,
+                       fmt::format("in the index {} of {}: {}", quote(text), access.tensor, error.what()));
+    }
+  }
+
+  Einsum& einsum_;
+  Scope& constants_;
+  Budget& budget_;
+  std::vector<Access> accesses_;
+};
+
+}  // namespace
+
+std::vector<Access> read_accesses(const Node& item, Einsum& einsum, Scope& constants, Budget& budget,
+                                  std::vector<std::string>& warnings) {
+  Reader reader(einsum, constants, budget);
+  const Node* text = item.is(Node::Kind::Scalar) ? &item : item.find("einsum");
+  if (text == nullptr) {
+    einsum.name = required(item, "name", "an einsum without 'einsum'").as_name("an einsum's 'name'");
+    for (const Node* access :
+         required(item, "tensor_accesses", "einsum " + einsum.name).as_list("'tensor_accesses'")) {
+      reader.verbose(*access);
+    }
+    return reader.take();
+  }
+  reader.concise(*text);
+  for (const Node* access : list_at(item, "tensor_accesses")) reader.annotate(*access);
+  if (const Node* name = item.find("name"); name != nullptr && name->text != einsum.name) {
+    warnings.push_back(name->location.prefix(
+        fmt::format("a concise einsum is named after its output, so this one is {}, not {}", einsum.name,
+                    quote(name->text))));
+  }
+  return reader.take();
+}
+
+}  // namespace polyfuse::frontend

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "frontend/expression.h"
+#include "frontend/scope.h"
+#include "polyfuse/spec/index.h"
+
+namespace polyfuse::frontend {
+
+// From expressions of the Affine dialect. Names other than rank variables are integers in `constants`.
+// All throw ExpressionError.
+
+/// A name that starts with a small letter is a rank variable, and is added to `variables` if it is new.
+IndexExpression read_index(const Expression& expression, std::vector<std::string>& variables,
+                           Scope& constants);
+
+Condition read_condition(const Expression& expression, const std::vector<std::string>& variables,
+                         Scope& constants);
+
+/// 0 <= index < size.
+Condition within(const IndexExpression& index, Index size);
+
+/// Adds the condition to a conjunction, leaving out the parts that always hold or are there already.
+void add_constraint(std::vector<Condition>& conjunction, Condition condition);
+
+}  // namespace polyfuse::frontend

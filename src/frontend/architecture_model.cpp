@@ -1,0 +1,340 @@
+#include "frontend/architecture_model.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "frontend/operators.h"
+#include "frontend/text.h"
+
+namespace polyfuse::frontend {
+namespace {
+
+using Operation = Formula::Operation;
+
+constexpr std::size_t kStepsPerComponent = 40;
+constexpr std::array<std::string_view, 7> kScales = {
+    "energy_scale",  "throughput_scale", "latency_scale",       "leak_power_scale",
+    "actions_scale", "area_scale",       "n_parallel_instances"};
+constexpr std::array<std::string_view, 7> kEarlierLatencyNames = {
+    "read_latency",  "write_latency",   "compute_latency", "read_actions",
+    "write_actions", "compute_actions", "action2latency"};
+
+template <typename Names>
+bool is_one_of(const Names& names, std::string_view name) {
+  return std::find(names.begin(), names.end(), name) != names.end();
+}
+
+/// A component or an action. Its fields and its extra attributes see each other.
+class NodeScope : public Fields {
+ public:
+  NodeScope(const Node& node, Scope* outer, Budget& budget)
+      : Fields(node, outer, budget),
+        extras_(map_at(node, "extra_attributes_for_component_model"), this, budget, Style::FreeForm) {}
+
+  std::optional<Value> own(std::string_view name) override {
+    std::optional<Value> field = Fields::own(name);
+    return field ? std::move(field) : extras_.own(name);
+  }
+  void list_own(std::vector<std::string>& names) const override {
+    Fields::list_own(names);
+    extras_.list_own(names);
+  }
+  std::optional<Value> call_own(std::string_view name, const Arguments& /*arguments*/) override {
+    if (name != "get_fanout") return std::nullopt;
+    Value fanout = Value::integer(1);
+    if (map().find("spatial") == nullptr) return fanout;
+    for (const Value& dimension : own("spatial").value_or(Value()).elements()) {
+      fanout =
+          apply_binary(Operator::Multiply, fanout, dimension.as_object().own("fanout").value_or(Value()));
+    }
+    return fanout;
+  }
+
+  double scale(std::string_view key) { return number(key, Bound::NonNegative).value_or(1); }
+  double throughput_scale() {
+    return number("throughput_scale", Bound::PositiveOrInfinite).value_or(1) / scale("latency_scale");
+  }
+
+ private:
+  Fields extras_;
+};
+
+/// An action with its costs worked out, which is also how `total_latency` sees it.
+struct Action : Scope {
+  Action(const Blueprint::Action& of, NodeScope& owner, Budget& budget)
+      : source(of), component(owner), fields(*of.node, &owner, budget) {}
+
+  std::optional<Value> own(std::string_view name) override {
+    const auto cost = [&](const std::optional<double>& known) {
+      unknown_cost_was_read = unknown_cost_was_read || !known;
+      return known.value_or(1);
+    };
+    if (name == "name") return Value::string(std::string(source.name));
+    if (name == "n_calls") {
+      return source.position < 0
+                 ? Value::integer(0)
+                 : Value::symbolic({.operation = Operation::Calls, .action = source.position});
+    }
+    if (name == "energy") return Value::real(cost(energy));
+    if (name == "throughput") return Value::real(cost(throughput));
+    if (name == "latency" && source.node->find(name) == nullptr) return Value::real(1 / cost(throughput));
+    if (std::optional<Value> field = fields.own(name)) return field;
+    if (name == "bits_per_action") return component.own(name).value_or(Value::integer(1));
+    return is_one_of(kScales, name) ? std::optional(Value::integer(1)) : std::nullopt;
+  }
+  void list_own(std::vector<std::string>& names) const override {
+    names.insert(names.end(), {"n_calls", "throughput", "latency", "energy", "bits_per_action"});
+  }
+
+  const Blueprint::Action& source;
+  NodeScope& component;
+  NodeScope fields;
+  std::optional<double> energy;
+  std::optional<double> throughput;
+  bool unknown_cost_was_read = false;
+};
+using Actions = std::vector<std::unique_ptr<Action>>;
+
+/// What `total_latency` sees beyond its component's fields.
+class LatencyScope : public Scope {
+ public:
+  LatencyScope(const Actions& actions, NodeScope& component) : Scope(&component), actions_(actions) {}
+
+  std::optional<Value> own(std::string_view name) override {
+    if (name == "actions") {
+      std::vector<Value> all;
+      all.reserve(actions_.size());
+      for (const auto& action : actions_) all.push_back(Value::object(*action));
+      return Value::list(std::move(all));
+    }
+    const bool is_scale = is_one_of(kScales, name);
+    if ((!is_scale && !is_one_of(kEarlierLatencyNames, name)) || outer()->find(name)) return std::nullopt;
+    if (is_scale) return Value::integer(1);
+    throw ExpressionError(
+        fmt::format("{} is from an earlier dialect of AccelForge, which is not supported; write it with "
+                    "'actions', as in actions['read'].n_calls / actions['read'].throughput",
+                    quote(name)));
+  }
+  void list_own(std::vector<std::string>& names) const override { names.emplace_back("actions"); }
+
+ private:
+  const Actions& actions_;
+};
+
+/// The maps from tensors of one Memory or Toll, which are prepared once for all einsums.
+struct HolderMaps {
+  HolderMaps(const Blueprint::Part& part, const SetTable& sets)
+      : widths(part.node->find("bits_per_value"), "bits_per_value", sets),
+        values(part.node->find("values_per_action"), "values_per_action", sets),
+        directions(part.node->find("direction"), "direction", sets) {
+    for (const Blueprint::Action& action : part.actions) {
+      action_values.emplace_back(action.node->find("values_per_action"), "values_per_action", sets);
+    }
+  }
+
+  TensorMap widths;
+  TensorMap values;
+  TensorMap directions;
+  std::vector<TensorMap> action_values;
+};
+
+std::optional<Formula> default_latency(const Actions& actions) {
+  std::optional<Formula> total;
+  for (const auto& action : actions) {
+    if (action->source.position < 0) continue;
+    if (!action->throughput) return std::nullopt;
+    Formula time{.operation = Operation::Divide,
+                 .operands = {{.operation = Operation::Calls, .action = action->source.position},
+                              {.constant = *action->throughput}}};
+    if (total) {
+      Formula sum{.operation = Operation::Add};
+      sum.operands.reserve(2);
+      sum.operands.push_back(std::move(*total));
+      sum.operands.push_back(std::move(time));
+      time = std::move(sum);
+    }
+    total = std::move(time);
+  }
+  return total ? std::move(total) : Formula();
+}
+
+void set_direction(const Node& node, OperandModel& operand) {
+  const std::string& word = node.as_name("'direction'");
+  operand.tolled_up = word == "up" || word == "up_and_down";
+  operand.tolled_down = word == "down" || word == "up_and_down";
+  if (operand.tolled_up || operand.tolled_down) return;
+  throw InputError(node.location, fmt::format("unknown direction {}{}", quote(word),
+                                              suggestion(word, {"up", "down", "up_and_down"})));
+}
+
+/// The architecture as one einsum sees it. As a scope it holds the components by name.
+class Evaluation : public Scope {
+ public:
+  Evaluation(const Blueprint& blueprint, const Workload& workload, const Einsum& einsum, Scope& outer,
+             Budget& budget)
+      : Scope(&outer),
+        blueprint_(blueprint),
+        workload_(workload),
+        einsum_(einsum),
+        budget_(budget),
+        extras_(map_at(*blueprint.section, "extra_attributes_for_all_component_models"), this, budget,
+                Fields::Style::FreeForm) {
+    for (const Blueprint::Part& part : blueprint.components)
+      scopes_.push_back(std::make_unique<NodeScope>(*part.node, &extras_, budget));
+  }
+
+  std::optional<Value> own(std::string_view name) override {
+    for (std::size_t c = 0; c < scopes_.size(); ++c) {
+      if (blueprint_.architecture.components[c].name == name) return Value::object(*scopes_[c]);
+    }
+    return std::nullopt;
+  }
+  void list_own(std::vector<std::string>& names) const override {
+    for (const Component& component : blueprint_.architecture.components) names.push_back(component.name);
+  }
+
+  ArchitectureModel run(const std::vector<HolderMaps>& maps) {
+    budget_.spend((kStepsPerComponent + einsum_.operands.size()) *
+                  (scopes_.size() + blueprint_.dimensions.size()));
+    ArchitectureModel model;
+    model.components.reserve(scopes_.size());
+    for (std::size_t c = 0; c < scopes_.size(); ++c) model.components.push_back(component(c, maps[c]));
+    for (std::size_t d = 0; d < blueprint_.dimensions.size(); ++d) model.dimensions.push_back(dimension(d));
+    return model;
+  }
+
+ private:
+  ComponentModel component(std::size_t position, const HolderMaps& maps) {
+    const Blueprint::Part& part = blueprint_.components[position];
+    NodeScope& fields = *scopes_[position];
+    ComponentModel model;
+    model.size_bits = fields.number("size", Bound::NonNegativeOrInfinite).value_or(0);
+    model.skip_initial_output_write = fields.flag("skip_initial_output_write").value_or(true);
+    model.actions_scale = fields.scale("actions_scale");
+    const double parallel = fields.number("n_parallel_instances", Bound::Positive).value_or(1);
+    const std::optional<double> leak = fields.number("leak_power", Bound::NonNegative);
+    if (leak || !part.needs_model)
+      model.leak_power = leak.value_or(0) * fields.scale("leak_power_scale") * parallel;
+
+    Actions actions;
+    model.energy = {0.0, 0.0};
+    for (const Blueprint::Action& source : part.actions) {
+      Action& action = *actions.emplace_back(std::make_unique<Action>(source, fields, budget_));
+      price(action, part.needs_model, parallel);
+      if (source.position >= 0) model.energy[source.position] = action.energy;
+    }
+    model.latency = latency(fields, actions);
+    const ComponentKind kind = blueprint_.architecture.components[position].kind;
+    if (kind == ComponentKind::Memory || kind == ComponentKind::Toll)
+      model.operands = operands(fields, actions, maps);
+    return model;
+  }
+
+  static void price(Action& action, bool needs_model, double parallel) {
+    NodeScope& fields = action.fields;
+    const std::optional<double> energy = fields.number("energy", Bound::NonNegative);
+    if (energy || !needs_model) {
+      action.energy =
+          energy.value_or(0) * fields.scale("energy_scale") * action.component.scale("energy_scale");
+    }
+    std::optional<double> throughput = fields.number("throughput", Bound::PositiveOrInfinite);
+    if (const std::optional<double> latency = fields.number("latency", Bound::NonNegative);
+        latency && !throughput) {
+      throughput = 1 / *latency;
+    }
+    if (throughput || !needs_model) {
+      action.throughput = throughput.value_or(HUGE_VAL) * fields.throughput_scale() *
+                          action.component.throughput_scale() * parallel;
+    }
+  }
+
+  std::optional<Formula> latency(NodeScope& component, const Actions& actions) {
+    const Node* given = component.map().find("total_latency");
+    if (given == nullptr) return default_latency(actions);
+    LatencyScope scope(actions, component);
+    Formula formula = Fields(no_fields(), &scope, budget_).formula(*given, "total_latency");
+    const auto unknown = [](const auto& action) { return action->unknown_cost_was_read; };
+    if (std::any_of(actions.begin(), actions.end(), unknown)) return std::nullopt;
+    return formula;
+  }
+
+  std::vector<OperandModel> operands(NodeScope& holder, const Actions& actions, const HolderMaps& maps) {
+    std::vector<OperandModel> models(einsum_.operands.size());
+    const std::vector<const Node*> widths = maps.widths.resolve(einsum_, holder);
+    const std::vector<const Node*> directions = maps.directions.resolve(einsum_, holder);
+    for (std::size_t i = 0; i < models.size(); ++i) {
+      const Tensor& tensor = workload_.tensors[einsum_.operands[i].tensor];
+      models[i].bits_per_value =
+          widths[i] != nullptr ? holder.integer(*widths[i], "bits_per_value", 1) : tensor.bits_per_value;
+      if (directions[i] != nullptr) set_direction(*directions[i], models[i]);
+    }
+    const std::vector<const Node*> holder_values = maps.values.resolve(einsum_, holder);
+    const double holder_bits = holder.number("bits_per_action", Bound::Positive).value_or(1);
+    for (std::size_t a = 0; a < actions.size(); ++a) {
+      if (actions[a]->source.position < 0) continue;
+      NodeScope& action = actions[a]->fields;
+      const std::vector<const Node*> own_values = maps.action_values[a].resolve(einsum_, action);
+      const double bits = action.number("bits_per_action", Bound::Positive).value_or(holder_bits);
+      for (std::size_t i = 0; i < models.size(); ++i) {
+        ActionRatio& ratio = models[i].ratios[actions[a]->source.position];
+        if (own_values[i] != nullptr) {
+          ratio = {1, action.number(*own_values[i], "values_per_action", Bound::Positive)};
+        } else if (holder_values[i] != nullptr) {
+          ratio = {1, holder.number(*holder_values[i], "values_per_action", Bound::Positive)};
+        } else {
+          ratio = {static_cast<double>(models[i].bits_per_value), bits};
+        }
+      }
+    }
+    return models;
+  }
+
+  DimensionModel dimension(std::size_t position) {
+    const Node& node = *blueprint_.dimensions[position];
+    Fields fields(node, scopes_[blueprint_.architecture.dimensions[position].component].get(), budget_);
+    DimensionModel model;
+    model.fanout = fields.integer("fanout", 1).value_or(1);
+    model.usage_scale = fields.number("usage_scale", Bound::NonNegative).value_or(1);
+    model.power_gateable = fields.flag("power_gateable").value_or(false);
+    model.may_reuse.assign(einsum_.operands.size(), true);
+    const std::string_view key = node.find("may_reuse") != nullptr ? "may_reuse" : "reuse";
+    if (const Node* given = node.find(key)) {
+      const NameSet shared = fields.tensors(*given, key);
+      for (std::size_t i = 0; i < model.may_reuse.size(); ++i) model.may_reuse[i] = shared.has(i);
+    }
+    return model;
+  }
+
+  const Blueprint& blueprint_;
+  const Workload& workload_;
+  const Einsum& einsum_;
+  Budget& budget_;
+  Fields extras_;
+  std::vector<std::unique_ptr<NodeScope>> scopes_;
+};
+
+}  // namespace
+
+std::vector<ArchitectureModel> evaluate_architecture(const Blueprint& blueprint, const Node& variables,
+                                                     const SetTable& sets, const Context& context) {
+  std::vector<HolderMaps> maps;
+  maps.reserve(blueprint.components.size());
+  for (const Blueprint::Part& part : blueprint.components) maps.emplace_back(part, sets);
+  const std::vector<Einsum>& einsums = sets.workload.einsums;
+  std::vector<ArchitectureModel> models;
+  models.reserve(einsums.size());
+  for (std::size_t e = 0; e < einsums.size(); ++e) {
+    for_einsum(einsums[e], [&] {
+      context.budget.spend(variables.entries.size());
+      EinsumScope einsum_sets(sets, e, &context.variables);
+      Fields own_variables(variables, &einsum_sets, context.budget, Fields::Style::FreeForm);
+      models.push_back(
+          Evaluation(blueprint, sets.workload, einsums[e], own_variables, context.budget).run(maps));
+    });
+  }
+  return models;
+}
+
+}  // namespace polyfuse::frontend

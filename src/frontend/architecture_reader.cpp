@@ -1,0 +1,283 @@
+#include "frontend/architecture_reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "frontend/fields.h"
+#include "frontend/text.h"
+
+namespace polyfuse::frontend {
+namespace {
+
+constexpr std::array<ComponentKind, 4> kKinds = {ComponentKind::Memory, ComponentKind::Toll,
+                                                 ComponentKind::Compute, ComponentKind::Container};
+
+Keys keys_of(ComponentKind kind) {
+  Keys keys = {"name", "spatial"};
+  if (kind == ComponentKind::Container) return keys;
+  if (kind == ComponentKind::Memory) keys.emplace_back("size");
+  keys.emplace_back(kind == ComponentKind::Toll ? "direction" : "skip_initial_output_write");
+  if (kind != ComponentKind::Compute)
+    keys.insert(keys.end(), {"tensors", "bits_per_value", "bits_per_action", "values_per_action"});
+  keys.insert(keys.end(),
+              {"actions", "leak_power", "total_latency", "energy_scale", "throughput_scale", "latency_scale",
+               "leak_power_scale", "actions_scale", "n_parallel_instances", "component_class", "area",
+               "area_scale", "extra_attributes_for_component_model", "enabled", "total_area",
+               "total_leak_power", "component_model", "component_modeling_log"});
+  return keys;
+}
+
+Keys standard_actions(ComponentKind kind) {
+  switch (kind) {
+    case ComponentKind::Memory: return {"read", "write"};
+    case ComponentKind::Toll: return {"read"};
+    case ComponentKind::Compute: return {"compute"};
+    case ComponentKind::Container: break;
+  }
+  return {};
+}
+
+void check_bounds(const Node& owner, std::string_view key) {
+  for (const Node* bound : list_at(owner, key))
+    check_keys(*bound, "a bound", {"expression", "operator", "value"});
+}
+
+void check_mapper_constraints(const Node& component) {
+  const Node* tensors = component.find("tensors");
+  if (tensors == nullptr) return;
+  check_keys(*tensors, "'tensors'",
+             {"keep", "may_keep", "back", "no_refetch_from_above", "no_resend_to_below", "tile_shape",
+              "tensor_order_options", "force_memory_hierarchy_order"});
+  check_bounds(*tensors, "tile_shape");
+}
+
+[[noreturn]] void refuse_node(const Node& node) {
+  const std::vector<std::string> known = {"!Memory",    "!Toll",         "!Compute",
+                                          "!Container", "!Hierarchical", "!Fork"};
+  if (node.tag.empty())
+    throw InputError(node.location, "a node of the architecture needs one of the tags " + join(known));
+  if (node.tag == "!Network" || node.tag == "!Array") {
+    throw InputError(node.location, fmt::format("{} nodes are not supported yet; a !Container gives a "
+                                                "fanout, and a !Toll charges for what passes",
+                                                node.tag));
+  }
+  if (node.tag == "!Fanout") {
+    throw InputError(
+        node.location,
+        "!Fanout is from an earlier dialect of AccelForge, which is not supported; it is now !Container");
+  }
+  throw InputError(node.location, fmt::format("unknown tag {} in the architecture{}", quote(node.tag),
+                                              suggestion(node.tag, known)));
+}
+
+class Reader {
+ public:
+  explicit Reader(const Context& context) : context_(context) {}
+
+  Blueprint read(const Node& section) {
+    check_keys(section, "the architecture",
+               {"nodes", "variables", "extra_attributes_for_all_component_models"});
+    result_.section = &section;
+    int outer = -1;
+    add_nodes(section, outer);
+    const auto is_compute = [](const Component& component) {
+      return component.kind == ComponentKind::Compute;
+    };
+    if (std::none_of(components().begin(), components().end(), is_compute)) {
+      throw InputError(section.location, "the architecture has no !Compute node");
+    }
+    gate_side_branches(0);
+    if (!uncosted_.empty()) {
+      context_.warnings.push_back(
+          first_uncosted_.prefix("some costs would come from Python models, which polyfuse does not run; to "
+                                 "get energy and latency, fill in " +
+                                 join(uncosted_, "; ")));
+    }
+    return std::move(result_);
+  }
+
+ private:
+  struct Range {
+    int begin;
+    int end;
+  };
+
+  std::vector<Component>& components() { return result_.architecture.components; }
+  int count() { return static_cast<int>(components().size()); }
+
+  /// `outer` is the component that the next node hangs below.
+  void add_nodes(const Node& group, int& outer) {
+    for (const Node* node : list_at(group, "nodes")) {
+      const auto kind =
+          std::find_if(kKinds.begin(), kKinds.end(), [&](ComponentKind k) { return tag_of(k) == node->tag; });
+      if (kind != kKinds.end()) {
+        add_component(*node, *kind, outer);
+        if (*kind != ComponentKind::Compute) outer = count() - 1;
+      } else if (node->tag == "!Hierarchical") {
+        add_nodes(check_keys(*node, "a !Hierarchical node", {"nodes"}), outer);
+      } else if (node->tag == "!Fork") {
+        add_fork(*node, outer);
+      } else {
+        refuse_node(*node);
+      }
+    }
+  }
+
+  void add_fork(const Node& node, int outer) {
+    check_keys(node, "a !Fork node", {"nodes", "forked_power_gateable", "non_forked_power_gateable"});
+    const int begin = count();
+    const std::size_t pending = gated_from_.size();
+    add_nodes(node, outer);
+    gate_side_branches(pending);
+    Fields fields(node, &context_.variables, context_.budget);
+    if (fields.flag("forked_power_gateable").value_or(false)) gate({begin, count()});
+    if (fields.flag("non_forked_power_gateable").value_or(false)) gated_from_.push_back(count());
+  }
+
+  /// At the end of a branch, gates what followed each of its forks that asked for it.
+  void gate_side_branches(std::size_t keep) {
+    for (; gated_from_.size() > keep; gated_from_.pop_back()) gate({gated_from_.back(), count()});
+  }
+
+  /// The components in the range leak only for the computes in it.
+  void gate(Range range) {
+    std::vector<int> computes;
+    for (int c = range.begin; c < range.end; ++c) {
+      if (components()[c].kind == ComponentKind::Compute) computes.push_back(c);
+    }
+    // Ranges nest, and inner ones are gated first.
+    for (int c = range.begin; c < range.end; ++c) {
+      if (!components()[c].powered_for) components()[c].powered_for = computes;
+    }
+  }
+
+  void add_component(const Node& node, ComponentKind kind, int outer) {
+    if (components().size() >= kMaxComponents) {
+      throw InputError(node.location, fmt::format("the architecture has more than the limit of {} components",
+                                                  kMaxComponents));
+    }
+    const std::string unnamed = fmt::format("a {} node", node.tag);
+    check_keys(node, unnamed, keys_of(kind));
+    Component component{.name = required(node, "name", unnamed).as_name("'name'"),
+                        .kind = kind,
+                        .outer = outer,
+                        .location = node.location};
+    for (const Component& earlier : components()) {
+      if (earlier.name != component.name) continue;
+      throw InputError(node.location, fmt::format("there is already a component named {}, at {}",
+                                                  component.name, earlier.location.str()));
+    }
+    if (const Node* model = node.find("component_class"))
+      component.component_class = model->as_name("'component_class'");
+    if (kind == ComponentKind::Memory) required(node, "size", component.name);
+    if (kind == ComponentKind::Toll) required(node, "direction", component.name);
+    check_mapper_constraints(node);
+    for (const Node* dimension : list_at(node, "spatial")) add_dimension(*dimension, component.name);
+    Blueprint::Part part{&node, read_actions(node, component)};
+    check_costs(component, part);
+    components().push_back(std::move(component));
+    result_.components.push_back(std::move(part));
+  }
+
+  void add_dimension(const Node& node, const std::string& owner) {
+    const std::string what = "a dimension of " + owner;
+    check_keys(node, what,
+               {"name", "fanout", "may_reuse", "reuse", "usage_scale", "power_gateable", "min_usage",
+                "loop_bounds"});
+    check_bounds(node, "loop_bounds");
+    const std::string& name = required(node, "name", what).as_name("'name'");
+    required(node, "fanout", what);
+    std::vector<Dimension>& dimensions = result_.architecture.dimensions;
+    if (dimensions.size() >= kMaxDimensions) {
+      throw InputError(node.location, fmt::format("the architecture has more than the limit of {} dimensions",
+                                                  kMaxDimensions));
+    }
+    for (const Dimension& earlier : dimensions) {
+      if (earlier.component == count() && earlier.name == name) {
+        throw InputError(node.location, fmt::format("{} already has a dimension named {}", owner, name));
+      }
+    }
+    dimensions.push_back({name, count(), node.location});
+    result_.dimensions.push_back(&node);
+  }
+
+  std::vector<Blueprint::Action> read_actions(const Node& node, const Component& component) const {
+    const Keys standard = standard_actions(component.kind);
+    const std::string what = "an action of " + component.name;
+    std::vector<Blueprint::Action> actions;
+    const auto listed = [&](std::string_view name) {
+      return std::any_of(actions.begin(), actions.end(),
+                         [&](const Blueprint::Action& action) { return action.name == name; });
+    };
+    for (const Node* action : list_at(node, "actions")) {
+      if (actions.size() >= kMaxActions) {
+        throw InputError(action->location, fmt::format("{} has more than the limit of {} actions",
+                                                       component.name, kMaxActions));
+      }
+      check_keys(
+          *action, what,
+          {"name", "energy", "throughput", "latency", "energy_scale", "throughput_scale", "latency_scale",
+           "extra_attributes_for_component_model"},
+          component.kind == ComponentKind::Compute ? Keys() : Keys{"bits_per_action", "values_per_action"});
+      const std::string& name = required(*action, "name", what).as_name("'name'");
+      if (listed(name))
+        throw InputError(action->location,
+                         fmt::format("{} lists the action {} twice", component.name, quote(name)));
+      const auto known = std::find(standard.begin(), standard.end(), name);
+      if (known == standard.end()) {
+        context_.warnings.push_back(action->location.prefix(
+            fmt::format("the action {} of {} is never called{}", quote(name), component.name,
+                        suggestion(name, {standard.begin(), standard.end()}))));
+      }
+      actions.push_back(
+          {name, action, known == standard.end() ? -1 : static_cast<int>(known - standard.begin())});
+    }
+    for (std::size_t i = 0; i < standard.size(); ++i) {
+      if (!listed(standard[i])) actions.push_back({standard[i], &no_fields(), static_cast<int>(i)});
+    }
+    return actions;
+  }
+
+  void check_costs(const Component& component, Blueprint::Part& part) {
+    if (to_lower(component.component_class) == "dummy") return;
+    std::vector<std::string> missing;
+    for (const Blueprint::Action& action : part.actions) {
+      if (action.position < 0) continue;
+      if (action.node->find("energy") == nullptr) missing.push_back(fmt::format("{}.energy", action.name));
+      if (action.node->find("throughput") == nullptr && action.node->find("latency") == nullptr) {
+        missing.push_back(fmt::format("{}.throughput", action.name));
+      }
+    }
+    if (component.component_class.empty()) {
+      if (missing.empty()) return;
+      throw InputError(component.location, fmt::format("{} lacks the costs {}; give them under 'actions', or "
+                                                       "write 'component_class: Dummy' to make them free",
+                                                       component.name, join(missing)));
+    }
+    if (part.node->find("leak_power") == nullptr) missing.emplace_back("leak_power");
+    if (missing.empty()) return;
+    part.needs_model = true;
+    if (uncosted_.empty()) first_uncosted_ = component.location;
+    uncosted_.push_back(fmt::format("{} ({}): {}", component.name, component.component_class, join(missing)));
+  }
+
+  const Context& context_;
+  Blueprint result_;
+  std::vector<int> gated_from_;  ///< The first component after each fork that gates what follows it.
+  std::vector<std::string> uncosted_;
+  Location first_uncosted_;
+};
+
+}  // namespace
+
+Blueprint read_architecture(const Node& section, const Context& context) {
+  return Reader(context).read(section);
+}
+
+std::string_view tag_of(ComponentKind kind) {
+  constexpr std::array<std::string_view, 4> kTags = {"!Memory", "!Toll", "!Compute", "!Container"};
+  return kTags[static_cast<std::size_t>(kind)];
+}
+
+}  // namespace polyfuse::frontend

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <stdexcept>
+
+namespace polyfuse::frontend {
+
+// Limits on the input. docs/input.md lists them.
+inline constexpr std::size_t kMaxFileBytes = 8U << 20U;
+inline constexpr std::size_t kMaxRenderedBytes = 8U << 20U;  ///< Over all files.
+inline constexpr std::size_t kMaxLoopIterations = 1'000'000;
+inline constexpr std::size_t kMaxIncludes = 10'000;
+inline constexpr std::size_t kMaxIncludeDepth = 16;
+inline constexpr int kMaxBlockNesting = 32;
+inline constexpr int kMaxYamlNesting = 256;
+inline constexpr std::size_t kMaxYamlNodes = 1'000'000;  ///< With aliases expanded.
+inline constexpr std::size_t kMaxExpressionBytes = 65'536;
+inline constexpr int kMaxBrackets = 64;
+inline constexpr int kMaxExpressionHeight = 500;
+inline constexpr int kMaxEvaluationDepth = 600;
+inline constexpr std::size_t kMaxValueSize = 1'000'000;  ///< Items and characters, nested ones included.
+inline constexpr std::size_t kMaxSteps = 20'000'000;
+inline constexpr std::size_t kMaxEinsums = 10'000;
+inline constexpr std::size_t kMaxAccesses = 64;
+inline constexpr std::size_t kMaxComparisons = 1'000;  ///< In the constraints of one einsum.
+inline constexpr std::size_t kMaxRenames = 64;         ///< In one list.
+inline constexpr std::size_t kMaxComponents = 256;
+inline constexpr std::size_t kMaxDimensions = 256;
+inline constexpr std::size_t kMaxActions = 32;  ///< Of one component.
+inline constexpr int kMaxSplitNesting = 48;
+
+/// A mistake in an expression. Whoever knows where the expression stands turns it into an InputError.
+class ExpressionError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Bounds the time and the stack that reading one design may take.
+class Budget {
+ public:
+  void spend(std::size_t steps) {
+    spent_ += steps;
+    if (spent_ > kMaxSteps) exhausted();
+  }
+
+  /// One level of recursion, for as long as it lives.
+  class Descent {
+   public:
+    explicit Descent(Budget& budget) : budget_(budget) {
+      budget.spend(1);
+      if (budget.depth_ >= kMaxEvaluationDepth) too_deep();
+      ++budget.depth_;
+    }
+    Descent(const Descent&) = delete;
+    Descent& operator=(const Descent&) = delete;
+    ~Descent() { --budget_.depth_; }
+
+   private:
+    Budget& budget_;
+  };
+
+ private:
+  [[noreturn]] static void exhausted();
+  [[noreturn]] static void too_deep();
+
+  std::size_t spent_ = 0;
+  int depth_ = 0;
+};
+
+}  // namespace polyfuse::frontend

@@ -1,0 +1,172 @@
+#include "frontend/documents.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "frontend/files.h"
+#include "frontend/functions.h"
+#include "frontend/text.h"
+
+namespace polyfuse::frontend {
+namespace {
+
+/// What an included file sees of the `set`s of the file that includes it.
+class Exports : public Scope {
+ public:
+  Exports(const Renderer& parent, Scope* outer) : Scope(outer), parent_(parent) {}
+
+  std::optional<Value> own(std::string_view name) override { return parent_.exported(name); }
+  void list_own(std::vector<std::string>& /*names*/) const override {}
+
+ private:
+  const Renderer& parent_;
+};
+
+}  // namespace
+
+/// One rendering of one file. As a scope it offers the functions that reach other files.
+class Documents::File : public Scope {
+ public:
+  File(Documents& documents, const Template& source, const std::string& path, Scope& variables,
+       const File* parent)
+      : Scope(&variables),
+        documents_(documents),
+        source_(source),
+        parent_(parent),
+        folder_(folder_of(path)),
+        renderer_(source, documents.budget_, documents.totals_) {
+    if (parent != nullptr) added_folders_ = parent->added_folders_;
+  }
+
+  Rendered render() { return renderer_.run(*this); }
+
+  std::optional<Value> own(std::string_view /*name*/) override { return std::nullopt; }
+  void list_own(std::vector<std::string>& /*names*/) const override {}
+
+  std::optional<Value> call_own(std::string_view name, const Arguments& arguments) override {
+    if (name == "include") return include(arguments);
+    if (name == "include_text") return include_text(arguments);
+    if (name != "add_to_path" && name != "find_path" && name != "path_exists") return std::nullopt;
+    check_arguments(name, arguments, 1, 1);
+    const std::string& path = arguments.positional[0].as_string();
+    if (name == "find_path") return Value::string(only_match(path));
+    if (name == "path_exists") return Value::boolean(!matches(path).empty());
+    const std::string folder = path_from(folder_, path) + "/";
+    documents_.budget_.spend(added_folders_.size());
+    if (std::find(added_folders_.begin(), added_folders_.end(), folder) == added_folders_.end()) {
+      added_folders_.push_back(folder);
+    }
+    return Value::string("");
+  }
+
+ private:
+  Value include(const Arguments& arguments) {
+    check_arguments("include", {arguments.positional}, 1, 2);
+    const std::string keys = arguments.positional.size() > 1 ? arguments.positional[1].as_string() : "";
+    const Rendered text = render_child(only_match(arguments.positional[0].as_string()), arguments);
+    Forest& forest = documents_.forest_;
+    return Value::string(forest.reference(forest.parse(text)) + (keys.empty() ? "" : "." + keys));
+  }
+
+  Value include_text(const Arguments& arguments) {
+    check_arguments("include_text", {arguments.positional}, 1, 1);
+    return renderer_.paste(render_child(only_match(arguments.positional[0].as_string()), arguments));
+  }
+
+  std::vector<std::string> folders() const {
+    std::vector<std::string> all = {folder_};
+    all.insert(all.end(), added_folders_.begin(), added_folders_.end());
+    return all;
+  }
+
+  std::vector<std::string> matches(const std::string& pattern) {
+    constexpr std::size_t kStepsPerLookup = 200;
+    std::vector<std::string> paths;
+    for (const std::string& folder : folders()) {
+      const std::vector<std::string> found = match_paths(path_from(folder, pattern));
+      paths.insert(paths.end(), found.begin(), found.end());
+      documents_.budget_.spend(kStepsPerLookup * (1 + found.size()));
+    }
+    drop_repeated_files(paths);
+    return paths;
+  }
+
+  std::string only_match(const std::string& pattern) {
+    const std::vector<std::string> paths = matches(pattern);
+    if (paths.size() > 1) {
+      throw ExpressionError(fmt::format("{} matches both {} and {}; name one file", quote(pattern),
+                                        tidy_path(paths[0]), tidy_path(paths[1])));
+    }
+    if (!paths.empty()) return paths[0];
+    std::vector<std::string> searched = folders();
+    for (std::string& folder : searched) folder = folder.empty() ? "./" : tidy_path(folder);
+    throw ExpressionError(fmt::format("cannot find {} in {}; add_to_path(\"folder\") adds a place to look",
+                                      quote(pattern), join(searched)));
+  }
+
+  void check_include_limits(const Template& child) {
+    if (++documents_.includes_ > kMaxIncludes) {
+      throw ExpressionError(fmt::format("the design has more than the limit of {} includes", kMaxIncludes));
+    }
+    std::size_t depth = 0;
+    bool cyclic = false;
+    for (const File* file = this; file != nullptr; file = file->parent_, ++depth) {
+      cyclic = cyclic || *file->source_.file == *child.file;
+    }
+    // A file may include itself as long as a condition ends it in time.
+    if (depth <= kMaxIncludeDepth) return;
+    throw ExpressionError(
+        cyclic ? fmt::format("{} includes itself, more deeply than the limit of {}", *child.file,
+                             kMaxIncludeDepth)
+               : fmt::format("includes are nested more deeply than the limit of {}", kMaxIncludeDepth));
+  }
+
+  Rendered render_child(const std::string& path, const Arguments& arguments) {
+    const Template& child = documents_.included(path, renderer_.location());
+    check_include_limits(child);
+    bool inherits = true;
+    for (const auto& [name, value] : arguments.keywords) {
+      if (name == "inherit_parse_data") inherits = value.truth();
+    }
+    Exports exports(renderer_, outer());
+    Bindings variables(inherits ? &exports : outer());
+    for (const auto& [name, value] : arguments.keywords) variables.bind(name, value);
+    try {
+      return File(documents_, child, path, variables, this).render();
+    } catch (const InputError& error) {
+      const std::string trail = "\n  included from " + renderer_.location().str();
+      if (std::string_view(error.what()).find(trail) != std::string_view::npos) throw;
+      throw InputError({}, error.what() + trail);
+    }
+  }
+
+  Documents& documents_;
+  const Template& source_;
+  const File* parent_;
+  std::string folder_;
+  std::vector<std::string> added_folders_;
+  Renderer renderer_;
+};
+
+Rendered Documents::render(const Source& source, Scope& variables) {
+  if (source.text.size() > kMaxFileBytes) {
+    throw InputError({},
+                     fmt::format("'{}' is larger than the limit of {} bytes", source.path, kMaxFileBytes));
+  }
+  const Template parsed = parse_template(source.path, source.text);
+  return File(*this, parsed, source.path, variables, nullptr).render();
+}
+
+const Template& Documents::included(const std::string& path, const Location& blame) {
+  if (const auto known = templates_.find(path); known != templates_.end()) return known->second;
+  const std::string text = read_file(path, blame);
+  included_bytes_ += text.size();
+  if (included_bytes_ > kMaxFileBytes) {
+    throw InputError(blame, fmt::format("the included files are together larger than the limit of {} bytes",
+                                        kMaxFileBytes));
+  }
+  return templates_.emplace(path, parse_template(tidy_path(path), text)).first->second;
+}
+
+}  // namespace polyfuse::frontend

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "frontend/renderer.h"
+#include "frontend/yaml.h"
+#include "polyfuse/frontend/load.h"
+
+namespace polyfuse::frontend {
+
+/// Turns files into YAML trees: renders each as a template, with the files that it includes, and parses it.
+class Documents {
+ public:
+  Documents(Forest& forest, Budget& budget) : forest_(forest), budget_(budget) {}
+
+  /// Throws InputError.
+  Rendered render(const Source& source, Scope& variables);
+  const Node& parse(const Source& source, Scope& variables) {
+    return forest_.parse(render(source, variables));
+  }
+
+ private:
+  class File;
+
+  const Template& included(const std::string& path, const Location& blame);
+
+  Forest& forest_;
+  Budget& budget_;
+  RenderTotals totals_;
+  std::size_t includes_ = 0;
+  std::size_t included_bytes_ = 0;
+  std::map<std::string, Template> templates_;
+};
+
+}  // namespace polyfuse::frontend

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "frontend/budget.h"
+#include "frontend/scope.h"
+#include "frontend/yaml.h"
+
+namespace polyfuse::frontend {
+
+using Keys = std::vector<std::string_view>;
+
+/// Refuses a node that is not a map or has a key that is in none of the lists. `what` names the node.
+const Node& check_keys(const Node& map, std::string_view what, const Keys& keys, const Keys& more = {});
+/// The key's value, which must be there.
+const Node& required(const Node& map, std::string_view key, std::string_view what);
+/// An empty map.
+const Node& no_fields();
+/// The map under the key; an empty one if there is none.
+const Node& map_at(const Node& map, std::string_view key);
+/// The list under the key; an empty one if there is none.
+const std::vector<const Node*>& list_at(const Node& map, std::string_view key);
+/// The items of a list, or the node itself.
+std::vector<const Node*> one_or_many(const Node& node);
+
+/// The largest width, number of instances or fanout.
+inline constexpr Index kMaxQuantity = kMaxIndex;
+
+/// The values that a number may take.
+enum class Bound { NonNegative, NonNegativeOrInfinite, Positive, PositiveOrInfinite };
+
+/// A YAML map of expressions. As a scope it lets them use each other, in any order. Throws InputError.
+class Fields : public Scope {
+ public:
+  enum class Style {
+    Typed,     ///< Even quoted text is an expression, except under keys such as `name`.
+    FreeForm,  ///< Quoted text is a string.
+  };
+
+  Fields(const Node& map, Scope* outer, Budget& budget, Style style = Style::Typed)
+      : Scope(outer), map_(map), budget_(budget), style_(style), slots_(map.entries.size()) {}
+
+  std::optional<Value> own(std::string_view name) override;
+  void list_own(std::vector<std::string>& names) const override;
+
+  const Node& map() const { return map_; }
+  bool was_read(std::string_view key) const;
+  /// Finds the mistakes in entries that nothing uses.
+  void evaluate_all();
+
+  // The value under one of the map's keys; empty if the key is absent or null.
+  std::optional<double> number(std::string_view key, Bound bound);
+  std::optional<Index> integer(std::string_view key, Index least, Index most = kMaxQuantity);
+  std::optional<bool> flag(std::string_view key);
+
+  // The value of any node in this scope. `key` names it in a message.
+  double number(const Node& node, std::string_view key, Bound bound);
+  Index integer(const Node& node, std::string_view key, Index least, Index most = kMaxQuantity);
+  NameSet set(const Node& node, std::string_view key);
+  NameSet tensors(const Node& node, std::string_view key);
+  Formula formula(const Node& node, std::string_view key);
+
+ private:
+  struct Slot {
+    std::optional<Value> value;
+    bool in_progress = false;
+    bool bypassed = false;  ///< While an outer scope is asked for the same name.
+  };
+
+  Value value(const Node& node, std::string_view key);
+  Value entry_value(int position);
+
+  const Node& map_;
+  Budget& budget_;
+  Style style_;
+  std::vector<Slot> slots_;
+  int current_ = -1;  ///< The entry whose expression is being evaluated.
+  std::vector<std::unique_ptr<Fields>> children_;
+};
+
+}  // namespace polyfuse::frontend

@@ -1,0 +1,66 @@
+#include "frontend/files.h"
+
+#include <fmt/core.h>
+#include <glob.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <set>
+#include <system_error>
+
+#include "frontend/budget.h"
+
+namespace polyfuse::frontend {
+
+std::vector<std::string> match_paths(const std::string& pattern) {
+  std::error_code ignored;
+  if (std::filesystem::exists(pattern, ignored)) return {pattern};
+  glob_t found{};
+  std::vector<std::string> paths;
+  if (glob(pattern.c_str(), 0, nullptr, &found) == 0)
+    paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  globfree(&found);
+  return paths;
+}
+
+void drop_repeated_files(std::vector<std::string>& paths) {
+  if (paths.size() < 2) return;
+  std::set<std::filesystem::path> seen;
+  std::erase_if(paths, [&](const std::string& path) {
+    std::error_code error;
+    const std::filesystem::path real = std::filesystem::canonical(path, error);
+    return !error && !seen.insert(real).second;
+  });
+}
+
+std::string read_file(const std::string& path, const Location& blame) {
+  std::ifstream file(path, std::ios::binary);
+  std::string text;
+  // In pieces, since a pipe has no size and may have no end.
+  for (char piece[16384]; file && text.size() <= kMaxFileBytes;) {
+    text.append(piece, file.read(piece, sizeof piece).gcount());
+  }
+  if (text.size() > kMaxFileBytes) {
+    throw InputError(blame, fmt::format("'{}' is larger than the limit of {} bytes", path, kMaxFileBytes));
+  }
+  if (!file.eof()) {
+    throw InputError(blame,
+                     fmt::format("cannot read '{}': {}", path, std::generic_category().message(errno)));
+  }
+  return text;
+}
+
+std::string path_from(const std::string& folder, const std::string& path) {
+  return path.starts_with('/') ? path : folder + path;
+}
+
+std::string folder_of(const std::string& path) {
+  return path.substr(0, path.rfind('/') + 1);
+}
+
+std::string tidy_path(const std::string& path) {
+  return std::filesystem::path(path).lexically_normal().string();
+}
+
+}  // namespace polyfuse::frontend

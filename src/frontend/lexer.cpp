@@ -1,0 +1,106 @@
+#include "frontend/lexer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "frontend/budget.h"
+#include "frontend/text.h"
+
+namespace polyfuse::frontend {
+namespace {
+
+constexpr std::array<std::string_view, 10> kPairs = {
+    "**", "//", "==", "!=", "<=", ">=", "<<", ">>", "&&", "||"};
+constexpr std::string_view kSingles = "+-*/%~&|^<>=()[]{},:.";
+
+/// Letters after the digits are left for the next token, so that `2i` is two.
+std::size_t number_length(std::string_view text) {
+  const auto at = [&](std::size_t i) { return i < text.size() ? text[i] : '\0'; };
+  std::size_t end = 0;
+  const auto skip_digits = [&] {
+    while (is_digit(at(end)) || (at(end) == '_' && is_digit(at(end + 1)))) ++end;
+  };
+  if (at(0) == '0' && (at(1) == 'x' || at(1) == 'o' || at(1) == 'b')) {
+    while (is_name_part(at(end))) ++end;
+    return end;
+  }
+  skip_digits();
+  if (at(end) == '.') {
+    ++end;
+    skip_digits();
+  }
+  if (at(end) == 'e' || at(end) == 'E') {
+    const std::size_t exponent = end + (at(end + 1) == '+' || at(end + 1) == '-' ? 2 : 1);
+    if (is_digit(at(exponent))) {
+      end = exponent;
+      skip_digits();
+    }
+  }
+  return end;
+}
+
+std::string unescape(std::string_view body) {
+  std::string text;
+  for (std::size_t i = 0; i < body.size(); ++i) {
+    if (body[i] != '\\') {
+      text += body[i];
+      continue;
+    }
+    const char escaped = body[++i];
+    if (std::string_view("nt\\'\"").find(escaped) == std::string_view::npos) text += '\\';
+    text += escaped == 'n' ? '\n' : escaped == 't' ? '\t' : escaped;
+  }
+  return text;
+}
+
+Token first_token(std::string_view text) {
+  const char first = text[0];
+  if (is_name_start(first)) {
+    const auto length = std::find_if_not(text.begin(), text.end(), is_name_part) - text.begin();
+    return {Token::Kind::Name, text.substr(0, length)};
+  }
+  if (is_digit(first) || (first == '.' && text.size() > 1 && is_digit(text[1]))) {
+    const std::string_view spelling = text.substr(0, number_length(text));
+    const std::optional<Value> number = parse_number(spelling);
+    if (!number) throw ExpressionError(quote(spelling) + " is not a number that can be represented");
+    return {Token::Kind::Number, spelling, *number};
+  }
+  if (first == '"' || first == '\'') {
+    const std::size_t end = string_end(text, 0);
+    if (end == std::string_view::npos) throw ExpressionError("a string is never closed");
+    return {Token::Kind::String, text.substr(0, end), Value::string(unescape(text.substr(1, end - 2)))};
+  }
+  if (std::find(kPairs.begin(), kPairs.end(), text.substr(0, 2)) != kPairs.end()) {
+    return {Token::Kind::Symbol, text.substr(0, 2)};
+  }
+  if (kSingles.find(first) != std::string_view::npos) return {Token::Kind::Symbol, text.substr(0, 1)};
+  throw ExpressionError("unexpected character at " + quote(text));
+}
+
+}  // namespace
+
+std::size_t string_end(std::string_view text, std::size_t start) {
+  for (std::size_t i = start + 1; i < text.size(); ++i) {
+    if (text[i] == text[start]) return i + 1;
+    if (text[i] == '\\') ++i;
+  }
+  return std::string_view::npos;
+}
+
+std::vector<Token> tokenize(std::string_view text) {
+  if (text.size() > kMaxExpressionBytes) {
+    throw ExpressionError(
+        fmt::format("the expression is longer than the limit of {} bytes", kMaxExpressionBytes));
+  }
+  std::vector<Token> tokens;
+  tokens.reserve(8);
+  for (text = trim_left(text); !text.empty(); text = trim_left(text.substr(tokens.back().text.size()))) {
+    tokens.push_back(first_token(text));
+  }
+  tokens.emplace_back();
+  return tokens;
+}
+
+}  // namespace polyfuse::frontend

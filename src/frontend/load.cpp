@@ -1,0 +1,171 @@
+#include "polyfuse/frontend/load.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "frontend/architecture_model.h"
+#include "frontend/documents.h"
+#include "frontend/files.h"
+#include "frontend/mapping_reader.h"
+#include "frontend/settings.h"
+#include "frontend/text.h"
+#include "frontend/workload_reader.h"
+
+namespace polyfuse {
+namespace frontend {
+namespace {
+
+using Kind = Node::Kind;
+
+/// Adds a file's top-level keys to those of the earlier files.
+void add_sections(const Node& file, Node& sections, Forest& forest) {
+  if (file.is(Kind::Null)) return;
+  const auto add = [&](const Node::Entry& entry) {
+    if (entry.value->is(Kind::Null) || sections.add(entry)) return;
+    const Node& first = *sections.entries[sections.position(entry.name())].key;
+    throw InputError(entry.key->location, fmt::format("'{}' is also defined at {}; give it in only one file",
+                                                      entry.name(), first.location.str()));
+  };
+  if (file.position("nodes") >= 0) {  // AccelForge saves a mapping without its top-level key.
+    Node& key = forest.make(Kind::Scalar, file.location);
+    key.text = "mapping";
+    return add({&key, &file});
+  }
+  for (const Node::Entry& entry : file.entries) {
+    if (entry.name() != "problem" && entry.name() != "architecture") continue;
+    throw InputError(
+        entry.key->location,
+        fmt::format(
+            "the key '{}' is from Timeloop's format, which is not supported yet; AccelForge's has '{}'",
+            entry.name(), entry.name() == "problem" ? "workload" : "arch"));
+  }
+  check_keys(file, "a design file",
+             {"workload", "arch", "mapping", "renames", "variables", "config", "mapper", "model"});
+  for (const Node::Entry& entry : file.entries) add(entry);
+}
+
+/// The names `workload` and `spec` in expressions.
+class DesignScope : public Scope {
+ public:
+  DesignScope(const Node& workload, Scope& outer) : Scope(&outer), workload_(workload) {}
+
+  void attach(Scope& variables, Budget& budget) {
+    spec_.bind("variables", Value::object(variables));
+    spec_.bind("workload", Value::object(fields_.emplace(workload_, &variables, budget)));
+  }
+  std::optional<Value> own(std::string_view name) override {
+    if (name == "spec") return Value::object(spec_);
+    return name == "workload" ? spec_.own(name) : std::nullopt;
+  }
+  void list_own(std::vector<std::string>& /*names*/) const override {}
+
+ private:
+  const Node& workload_;
+  std::optional<Fields> fields_;
+  Bindings spec_;
+};
+
+void refuse_hidden_globals(const Node& inner, const Node& variables) {
+  for (const Node::Entry& entry : inner.entries) {
+    if (!entry.name().starts_with("global_") || variables.position(entry.name()) < 0) continue;
+    throw InputError(entry.key->location, fmt::format("{} is already in the top-level 'variables', and a "
+                                                      "name that starts with 'global_' cannot be redefined",
+                                                      quote(entry.name())));
+  }
+}
+
+/// A workload alone can be described without widths.
+void check_widths(Spec& spec, bool needed) {
+  const std::vector<Tensor>& tensors = spec.workload.tensors;
+  const auto missing = std::find_if(tensors.begin(), tensors.end(),
+                                    [](const Tensor& tensor) { return tensor.bits_per_value == 0; });
+  if (missing == tensors.end()) return;
+  const std::string message = fmt::format(
+      "{} has no width; cover it in the workload's 'bits_per_value', as in {{All: 8}}", missing->name);
+  if (needed) throw InputError(missing->location, message);
+  spec.warnings.push_back(missing->location.prefix(message));
+}
+
+Spec read_sections(const Node& sections, Settings& settings, Budget& budget) {
+  const auto location_of = [&](std::string_view key) {
+    return sections.entries[sections.position(key)].key->location;
+  };
+  if (const Node* config = sections.find("config")) {
+    check_keys(*config, "'config'",
+               {"expression_custom_functions", "component_models", "use_installed_component_models"});
+  }
+  const Node* workload = sections.find("workload");
+  if (workload == nullptr)
+    throw InputError(sections.location, "no file defines a 'workload'; add the file that has it");
+  DesignScope design(*workload, settings.for_fields());
+  Fields variables(settings.overriding(map_at(sections, "variables")), &design, budget,
+                   Fields::Style::FreeForm);
+  design.attach(variables, budget);
+  variables.evaluate_all();
+
+  Spec spec;
+  const Context context{budget, variables, spec.warnings};
+  const SetTable sets = read_workload(*workload, sections.find("renames"), context, spec.workload);
+  spec.workload.location = location_of("workload");
+  const Node* arch = sections.find("arch");
+  check_widths(spec, arch != nullptr);
+  if (arch != nullptr) {
+    Blueprint blueprint = read_architecture(*arch, context);
+    const Node& own_variables = settings.overriding(map_at(*arch, "variables"));
+    refuse_hidden_globals(own_variables, variables.map());
+    blueprint.architecture.models = evaluate_architecture(blueprint, own_variables, sets, context);
+    blueprint.architecture.location = location_of("arch");
+    spec.architecture = std::move(blueprint.architecture);
+  }
+  if (const Node* mapping = sections.find("mapping")) {
+    if (spec.architecture) {
+      spec.mapping = read_mapping(*mapping, sets, *spec.architecture, context);
+      spec.mapping->location = location_of("mapping");
+    } else {
+      spec.warnings.push_back(
+          location_of("mapping").prefix("the mapping is not read, since no file defines an 'arch'"));
+    }
+  }
+  settings.warn_of_unused(spec.warnings);
+  return spec;
+}
+
+Spec load(const std::vector<Source>& sources, const std::vector<Setting>& given) {
+  Budget budget;
+  Forest forest(budget);
+  Settings settings(given, forest, budget);
+  Documents documents(forest, budget);
+  Node& sections = forest.make(Kind::Map, {});
+  if (!sources.empty()) sections.location.file = std::make_shared<const std::string>(sources[0].path);
+  for (const Source& source : sources) add_sections(documents.parse(source, settings), sections, forest);
+  try {
+    return read_sections(sections, settings, budget);
+  } catch (const ExpressionError& error) {  // The budget can run out between two fields.
+    throw InputError(sections.location, error.what());
+  }
+}
+
+}  // namespace
+}  // namespace frontend
+
+Spec load_files(const std::vector<std::string>& paths, const std::vector<Setting>& settings) {
+  std::vector<std::string> files;
+  for (const std::string& pattern : paths) {
+    const std::vector<std::string> found = frontend::match_paths(pattern);
+    if (found.empty())
+      throw InputError({std::make_shared<const std::string>(pattern)}, "there is no such file");
+    files.insert(files.end(), found.begin(), found.end());
+  }
+  frontend::drop_repeated_files(files);
+  std::vector<Source> sources;
+  sources.reserve(files.size());
+  for (const std::string& file : files) sources.push_back({file, frontend::read_file(file, {})});
+  return frontend::load(sources, settings);
+}
+
+Spec load_sources(const std::vector<Source>& sources, const std::vector<Setting>& settings) {
+  return frontend::load(sources, settings);
+}
+
+}  // namespace polyfuse

@@ -1,0 +1,239 @@
+#include "frontend/mapping_reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "frontend/architecture_reader.h"
+#include "frontend/text.h"
+
+namespace polyfuse::frontend {
+namespace {
+
+using Kind = Node::Kind;
+
+constexpr Index kMaxBuffers = 1 << 20;
+
+void check_node_keys(const Node& node, std::string_view tag, const Keys& keys) {
+  // The last is a copy of the architecture's node, which AccelForge saves.
+  static const Keys kCommon = {"text", "component_object"};
+  check_keys(node, fmt::format("a {} node", tag), keys, kCommon);
+}
+
+[[noreturn]] void refuse_timeloop(const Node& node) {
+  throw InputError(node.location,
+                   "a mapping with 'type' keys is in Timeloop's LoopTree format, which is not supported yet; "
+                   "AccelForge's has tags such as !Temporal");
+}
+
+/// AccelForge saves mappings without tags; then the keys tell what a node is.
+std::string_view inferred_tag(const Node& node) {
+  const auto has = [](const Node& map, std::string_view key) { return map.position(key) >= 0; };
+  if (has(node.as_map("a node of the mapping"), "type")) refuse_timeloop(node);
+  if (has(node, "purposes")) return "!Reservation";
+  if (has(node, "tensors")) return "!Storage";
+  if (has(node, "einsum")) return "!Compute";
+  if (has(node, "rank_variable")) return node.find("component") != nullptr ? "!Spatial" : "!Temporal";
+  if (!has(node, "nodes"))
+    throw InputError(node.location,
+                     "a node of the mapping needs a tag, such as !Temporal, !Storage or !Compute");
+  const std::vector<const Node*>& children = list_at(node, "nodes");
+  const bool splits =
+      std::all_of(children.begin(), children.end(), [&](const Node* child) { return has(*child, "nodes"); });
+  return splits && children.size() > 1 ? "!Sequential" : "!Nested";
+}
+
+class Reader {
+ public:
+  Reader(const SetTable& names, const Architecture& architecture, const Context& context)
+      : names_(names), architecture_(architecture), context_(context) {
+    for (const Einsum& einsum : names.workload.einsums)
+      einsums_.emplace(einsum.name, static_cast<int>(einsums_.size()));
+  }
+
+  Chain chain(const std::vector<const Node*>& nodes, const Location& location, int depth) {
+    if (depth > kMaxSplitNesting) {
+      throw InputError(location,
+                       fmt::format("splits are nested more deeply than the limit of {}", kMaxSplitNesting));
+    }
+    Chain result;
+    for (const Node* node : nodes) add(*node, result, depth);
+    if (!has_ended(result))
+      throw InputError(location, "this chain of nodes must end in a !Compute or a !Sequential");
+    return result;
+  }
+
+ private:
+  static bool has_ended(const Chain& chain) { return chain.compute || !chain.branches.empty(); }
+
+  void add(const Node& node, Chain& into, int depth) {
+    const std::string_view tag = node.tag.empty() ? inferred_tag(node) : node.tag;
+    if (tag == "!Reservation" || tag == "!TextBox") return;
+    if (has_ended(into)) {
+      throw InputError(node.location, fmt::format("nothing can follow the {} at {}; to run several einsums, "
+                                                  "put each in a !Nested branch of a !Sequential",
+                                                  into.compute ? "!Compute" : "split", into.end.str()));
+    }
+    if (tag == "!Temporal" || tag == "!Spatial") {
+      into.nodes.emplace_back(loop(node, tag));
+    } else if (tag == "!Storage" || tag == "!Toll") {
+      add_storage(node, tag, into);
+    } else if (tag == "!Compute") {
+      into.compute = compute(node);
+      into.end = node.location;
+    } else if (tag == "!Nested" || tag == "!Mapping") {
+      check_node_keys(node, tag, {"nodes", "title"});
+      for (const Node* inner : list_at(node, "nodes")) add(*inner, into, depth);
+    } else if (tag == "!Sequential" || tag == "!Split") {
+      check_node_keys(node, tag, {"nodes"});
+      for (const Node* branch : list_at(node, "nodes"))
+        into.branches.push_back(chain({branch}, branch->location, depth + 1));
+      if (into.branches.empty())
+        throw InputError(node.location, fmt::format("a {} node needs at least one branch in 'nodes'", tag));
+      into.end = node.location;
+    } else if (tag == "!Pipeline") {
+      throw InputError(
+          node.location,
+          "!Pipeline is not supported yet; a !Sequential moves the same data, without the overlap");
+    } else {
+      throw InputError(node.location,
+                       fmt::format("unknown tag {} in the mapping{}", quote(tag),
+                                   suggestion(tag, {"!Temporal", "!Spatial", "!Storage", "!Toll", "!Compute",
+                                                    "!Sequential", "!Nested"})));
+    }
+  }
+
+  Loop loop(const Node& node, std::string_view tag) {
+    static const Keys kTemporal = {"rank_variable", "tile_shape", "initial_tile_shape"};
+    static const Keys kSpatial = {"rank_variable", "tile_shape", "initial_tile_shape", "component", "name"};
+    const bool spatial = tag == "!Spatial";
+    check_node_keys(node, tag, spatial ? kSpatial : kTemporal);
+    Loop result{.variables = variables(required(node, "rank_variable", "a loop")), .location = node.location};
+    required(node, "tile_shape", "a loop");
+    Fields fields(node, &context_.variables, context_.budget);
+    result.tile.size = fields.integer("tile_shape", 1, kMaxIndex).value_or(1);
+    result.tile.initial = fields.integer("initial_tile_shape", 1, kMaxIndex).value_or(result.tile.size);
+    if (spatial) result.dimension = dimension(node);
+    return result;
+  }
+
+  std::vector<std::string> variables(const Node& node) const {
+    std::vector<const Node*> given = node.is(Kind::Map) ? std::vector<const Node*>() : one_or_many(node);
+    for (const Node::Entry& entry : node.entries) given.push_back(entry.key);
+    if (given.empty()) throw InputError(node.location, "'rank_variable' names no variable");
+    std::vector<std::string> result;
+    std::set<std::string_view> seen;
+    for (const Node* item : given) {
+      const std::string& name = item->as_name("'rank_variable'");
+      if (!names_.variables.contains(name)) {
+        const std::set<std::string_view> known(names_.variables.begin(), names_.variables.end());
+        throw InputError(item->location, fmt::format("no einsum has the rank variable {}{}", quote(name),
+                                                     suggestion(name, {known.begin(), known.end()})));
+      }
+      if (given.size() == 1 || seen.insert(name).second) result.push_back(name);
+    }
+    return result;
+  }
+
+  int component(const Node& node, std::string_view what) const {
+    const Node& given = required(node, "component", what);
+    const std::string& name = given.as_name("'component'");
+    const std::vector<Component>& all = architecture_.components;
+    const auto found =
+        std::find_if(all.begin(), all.end(), [&](const Component& known) { return known.name == name; });
+    if (found != all.end()) return static_cast<int>(found - all.begin());
+    throw InputError(given.location, fmt::format("the architecture has no component {}{}", quote(name),
+                                                 suggestion(name, names_of(all))));
+  }
+
+  void expect_kind(const Node& node, std::string_view tag, int position, ComponentKind kind) const {
+    const Component& named = architecture_.components[position];
+    if (named.kind == kind) return;
+    throw InputError(node.location, fmt::format("a {} node needs a {} as its component, but {} is a {}", tag,
+                                                tag_of(kind), named.name, tag_of(named.kind)));
+  }
+
+  int dimension(const Node& node) const {
+    const int owner = component(node, "a !Spatial node");
+    const Node& given = required(node, "name", "a !Spatial node");
+    const std::string& name = given.as_name("'name'");
+    std::vector<std::string> known;
+    for (std::size_t d = 0; d < architecture_.dimensions.size(); ++d) {
+      const Dimension& candidate = architecture_.dimensions[d];
+      if (candidate.component != owner) continue;
+      if (candidate.name == name) return static_cast<int>(d);
+      known.push_back(candidate.name);
+    }
+    throw InputError(
+        given.location,
+        fmt::format("{} has no dimension {}{}", architecture_.components[owner].name, quote(name),
+                    known.empty() ? "; the architecture gives it no 'spatial'" : suggestion(name, known)));
+  }
+
+  int tensor(const Node& node) const {
+    const std::string& name = node.as_name("an item of 'tensors'");
+    if (const auto found = names_.tensors.find(name); found != names_.tensors.end()) return found->second;
+    const bool is_set = name == "All" || names_.aliases.contains(name);
+    throw InputError(node.location,
+                     fmt::format("the workload has no tensor {}{}", quote(name),
+                                 is_set ? "; a mapping lists tensors by their own names, not as sets"
+                                        : suggestion(name, names_of(names_.workload.tensors))));
+  }
+
+  void add_storage(const Node& node, std::string_view tag, Chain& into) {
+    static const Keys kToll = {"component", "tensors", "persistent", "binding"};
+    static const Keys kStorage = {"component", "tensors", "persistent", "binding", "retain", "buffers"};
+    check_node_keys(node, tag, tag == "!Toll" ? kToll : kStorage);
+    Storage storage{.component = component(node, "a node that holds tensors"), .location = node.location};
+    if (node.tag.empty() && architecture_.components[storage.component].kind == ComponentKind::Toll) {
+      tag = "!Toll";
+      check_node_keys(node, tag, kToll);
+    }
+    expect_kind(node, tag, storage.component, tag == "!Toll" ? ComponentKind::Toll : ComponentKind::Memory);
+    Fields fields(node, &context_.variables, context_.budget);
+    storage.persistent = fields.flag("persistent").value_or(false);
+    storage.retain = fields.flag("retain");
+    storage.buffers = fields.integer("buffers", 1, kMaxBuffers).value_or(1);
+    std::set<int> seen;
+    for (const Node* item : one_or_many(required(node, "tensors", "a node that holds tensors"))) {
+      storage.tensor = tensor(*item);
+      if (!seen.insert(storage.tensor).second)
+        throw InputError(item->location, fmt::format("{} is listed twice", item->text));
+      into.nodes.emplace_back(storage);
+    }
+  }
+
+  Compute compute(const Node& node) const {
+    check_node_keys(node, "!Compute", {"einsum", "component"});
+    const Node& given = required(node, "einsum", "a !Compute node");
+    const auto einsum = einsums_.find(given.as_name("'einsum'"));
+    if (einsum == einsums_.end()) {
+      throw InputError(given.location,
+                       fmt::format("the workload has no einsum {}{}", quote(given.text),
+                                   suggestion(given.text, names_of(names_.workload.einsums))));
+    }
+    const int position = component(node, "a !Compute node");
+    expect_kind(node, "!Compute", position, ComponentKind::Compute);
+    return {einsum->second, position};
+  }
+
+  const SetTable& names_;
+  const Architecture& architecture_;
+  const Context& context_;
+  std::unordered_map<std::string_view, int> einsums_;
+};
+
+}  // namespace
+
+Mapping read_mapping(const Node& section, const SetTable& names, const Architecture& architecture,
+                     const Context& context) {
+  if (section.position("type") >= 0) refuse_timeloop(section);
+  check_keys(section, "the mapping", {"nodes", "title", "text"});
+  Mapping mapping{.location = section.location};
+  if (const Node* title = section.find("title")) mapping.title = title->text;
+  mapping.root = Reader(names, architecture, context).chain(list_at(section, "nodes"), section.location, 0);
+  return mapping;
+}
+
+}  // namespace polyfuse::frontend

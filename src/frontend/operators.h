@@ -1,0 +1,16 @@
+#pragma once
+
+#include "frontend/expression.h"
+
+namespace polyfuse::frontend {
+
+// Python's meaning of the operators, with 64-bit integers. All throw ExpressionError.
+
+Value apply_unary(Operator op, const Value& operand);
+/// Any operator between two values, comparisons included. `and` and `or` do not short-circuit here.
+Value apply_binary(Operator op, const Value& left, const Value& right);
+
+/// The symbolic value `operation(operands...)`.
+Value symbolic(Formula::Operation operation, std::initializer_list<Value> operands);
+
+}  // namespace polyfuse::frontend

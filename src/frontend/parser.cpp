@@ -1,0 +1,422 @@
+#include "frontend/parser.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "frontend/budget.h"
+#include "frontend/text.h"
+
+namespace polyfuse::frontend {
+
+/// An operator between two operands. A higher level binds tighter; 0 means that the dialect lacks it.
+struct Parser::Infix {
+  std::string_view text;
+  Operator op;
+  std::array<int, 3> level;  ///< By Dialect.
+};
+
+namespace {
+
+using Kind = Expression::Kind;
+
+constexpr int kOrLevel = 1;
+constexpr int kComparisonLevel = 3;  ///< Also that of `not`.
+constexpr int kProductLevel = 10;
+constexpr std::array<std::string_view, 8> kKeywords = {"and", "or", "not", "if", "else", "for", "in", "is"};
+
+/// Counts one level of the parser's recursion.
+class Nesting {
+ public:
+  explicit Nesting(int& depth) : depth_(depth) {
+    if (depth_ > kMaxBrackets) {
+      throw ExpressionError(
+          fmt::format("the expression is nested more deeply than the limit of {}", kMaxBrackets));
+    }
+    ++depth_;
+  }
+  Nesting(const Nesting&) = delete;
+  Nesting& operator=(const Nesting&) = delete;
+  ~Nesting() { --depth_; }
+
+ private:
+  int& depth_;
+};
+
+template <typename... Operands>
+std::vector<Expression> gather(Operands... operands) {
+  std::vector<Expression> all;
+  all.reserve(sizeof...(operands));
+  (all.push_back(std::move(operands)), ...);
+  return all;
+}
+
+Expression node(Kind kind, std::vector<Expression> operands, std::string name = {},
+                std::vector<Operator> operators = {}) {
+  Expression result{kind, std::move(name), std::move(operands), std::move(operators)};
+  for (const Expression& operand : result.operands)
+    result.height = std::max(result.height, operand.height + 1);
+  if (result.height > kMaxExpressionHeight) {
+    throw ExpressionError(
+        fmt::format("the expression chains more than the limit of {} operations", kMaxExpressionHeight));
+  }
+  return result;
+}
+
+Expression literal(Value value) {
+  return {.value = std::move(value)};
+}
+
+Expression prefixed(Operator op, Expression operand) {
+  return node(Kind::Unary, gather(std::move(operand)), {}, {op});
+}
+
+/// isl reads `2*i % 3` as `2*(i % 3)` and Python as `(2*i) % 3`.
+void refuse_ambiguous_modulo(const Expression& left) {
+  if (left.bracketed || left.operators.empty()) return;
+  if (left.operators[0] == Operator::Multiply || left.operators[0] == Operator::Negate) {
+    throw ExpressionError(
+        "a product or a sign before a remainder is ambiguous; add brackets, as in (2*i) % 3");
+  }
+}
+
+}  // namespace
+
+const Token& Parser::peek(std::size_t ahead) const {
+  return tokens_[std::min(position_ + ahead, tokens_.size() - 1)];
+}
+
+void Parser::unexpected(std::string_view wanted) const {
+  throw ExpressionError(
+      fmt::format("expected {}, but found {}", wanted, at_end() ? "the end" : quote(peek().text)));
+}
+
+bool Parser::accept(std::string_view text) {
+  if (peek().text != text) return false;
+  ++position_;
+  return true;
+}
+
+void Parser::expect(std::string_view text) {
+  if (!accept(text)) unexpected(quote(text));
+}
+
+void Parser::expect_end() const {
+  if (!at_end()) unexpected("an operator or the end");
+}
+
+std::string Parser::name() {
+  if (peek().kind != Token::Kind::Name) unexpected("a name");
+  return std::string(tokens_[position_++].text);
+}
+
+const Parser::Infix* Parser::next_infix() const {
+  static constexpr std::array<Infix, 20> kTable = {{
+      {"or", Operator::Or, {1, 1, 1}},
+      {"||", Operator::Or, {0, 0, 1}},
+      {"|", Operator::Or, {0, 0, 1}},
+      {"and", Operator::And, {2, 2, 2}},
+      {"&&", Operator::And, {0, 0, 2}},
+      {"&", Operator::And, {0, 0, 2}},
+      {"|", Operator::Union, {4, 0, 0}},
+      {"^", Operator::SymmetricDifference, {5, 0, 0}},
+      {"&", Operator::Intersection, {6, 0, 0}},
+      {"<<", Operator::ShiftLeft, {7, 0, 0}},
+      {">>", Operator::ShiftRight, {7, 0, 0}},
+      {"+", Operator::Add, {8, 8, 8}},
+      {"-", Operator::Subtract, {8, 8, 8}},
+      {"~", Operator::Concatenate, {0, 9, 0}},
+      {"*", Operator::Multiply, {10, 10, 10}},
+      {"/", Operator::Divide, {10, 10, 10}},
+      {"//", Operator::FloorDivide, {10, 10, 10}},
+      {"%", Operator::Modulo, {10, 10, 10}},
+      {"mod", Operator::Modulo, {0, 0, 10}},
+      {"**", Operator::Power, {0, 11, 0}},
+  }};
+  static constexpr Infix kJuxtaposition = {"", Operator::Multiply, {0, 0, kProductLevel}};
+  if (at_end()) return nullptr;
+  const std::string_view text = peek().text;
+  for (const Infix& infix : kTable) {
+    if (infix.text[0] == text[0] && infix.text == text && infix.level[static_cast<int>(dialect_)] > 0)
+      return &infix;
+  }
+  const bool after_number = tokens_[position_ - 1].kind == Token::Kind::Number;
+  const bool before_factor = peek().kind == Token::Kind::Name || text == "(";
+  return dialect_ == Dialect::Affine && after_number && before_factor ? &kJuxtaposition : nullptr;
+}
+
+bool Parser::accept_comparison(std::vector<Operator>& operators) {
+  static constexpr std::array<std::pair<std::string_view, Operator>, 6> kTable = {{
+      {"==", Operator::Equal},
+      {"!=", Operator::NotEqual},
+      {"<", Operator::Less},
+      {"<=", Operator::LessOrEqual},
+      {">", Operator::Greater},
+      {">=", Operator::GreaterOrEqual},
+  }};
+  const auto found = [&](Operator op) {
+    operators.push_back(op);
+    return true;
+  };
+  for (const auto& [text, op] : kTable) {
+    if (accept(text)) return found(op);
+  }
+  if (dialect_ == Dialect::Affine) return accept("=") && found(Operator::Equal);
+  if (accept("in")) return found(Operator::In);
+  if (peek(1).text == "in" && accept("not")) return accept("in") && found(Operator::NotIn);
+  return dialect_ == Dialect::Field && accept("is") &&
+         found(accept("not") ? Operator::NotEqual : Operator::Equal);
+}
+
+Expression Parser::expression() {
+  const Nesting nesting(nesting_);
+  Expression then = disjunction();
+  if (dialect_ == Dialect::Affine || !accept("if")) return then;
+  Expression condition = disjunction();
+  Expression otherwise = literal(Value::string(""));
+  if (dialect_ == Dialect::Field || peek().text == "else") {
+    expect("else");
+    otherwise = expression();
+  }
+  return node(Kind::Conditional, gather(std::move(condition), std::move(then), std::move(otherwise)));
+}
+
+Expression Parser::disjunction() {
+  return binary(kOrLevel);
+}
+
+Expression Parser::tuple() {
+  Expression first = expression();
+  if (peek().text != ",") return first;
+  std::vector<Expression> items = gather(std::move(first));
+  while (accept(",") && !at_end()) items.push_back(expression());
+  return node(Kind::List, std::move(items));
+}
+
+Expression Parser::target() {
+  const bool bracketed = accept("(");
+  std::vector<Expression> names = gather(node(Kind::Name, {}, name()));
+  while (accept(",")) names.push_back(node(Kind::Name, {}, name()));
+  if (bracketed) expect(")");
+  return names.size() == 1 ? std::move(names[0]) : node(Kind::List, std::move(names));
+}
+
+Expression Parser::binary(int least_level) {
+  Expression left = least_level <= kComparisonLevel ? negation()
+                    : dialect_ == Dialect::Template ? filtered(unary())
+                                                    : unary();
+  while (const Infix* infix = next_infix()) {
+    const int level = infix->level[static_cast<int>(dialect_)];
+    if (level < least_level) break;
+    if (!infix->text.empty()) ++position_;
+    if (dialect_ == Dialect::Affine && infix->op == Operator::Modulo) refuse_ambiguous_modulo(left);
+    Expression right = binary(level + 1);
+    left = node(Kind::Binary, gather(std::move(left), std::move(right)), {}, {infix->op});
+  }
+  return left;
+}
+
+Expression Parser::negation() {
+  if (!accept("not")) return comparison();
+  const Nesting nesting(nesting_);
+  return prefixed(Operator::Not, negation());
+}
+
+Expression Parser::comparison() {
+  Expression first = compared();
+  std::vector<Operator> operators;
+  if (!accept_comparison(operators)) return first;
+  std::vector<Expression> operands = gather(std::move(first), compared());
+  while (accept_comparison(operators)) operands.push_back(compared());
+  return node(Kind::Comparison, std::move(operands), {}, std::move(operators));
+}
+
+Expression Parser::compared() {
+  Expression first = binary(kComparisonLevel + 1);
+  if (dialect_ != Dialect::Affine || peek().text != ",") return first;
+  std::vector<Expression> items = gather(std::move(first));
+  while (accept(",")) items.push_back(binary(kComparisonLevel + 1));
+  return node(Kind::List, std::move(items));
+}
+
+Expression Parser::unary() {
+  const std::string_view sign = peek().text;
+  if (sign == "-" || sign == "+" || (sign == "~" && dialect_ == Dialect::Field)) {
+    ++position_;
+    const Nesting nesting(nesting_);
+    return prefixed(sign == "-"   ? Operator::Negate
+                    : sign == "+" ? Operator::Identity
+                                  : Operator::Complement,
+                    unary());
+  }
+  Expression base = postfix();
+  if (dialect_ == Dialect::Template || !accept("**")) return base;
+  const Nesting nesting(nesting_);
+  return node(Kind::Binary, gather(std::move(base), unary()), {}, {Operator::Power});
+}
+
+Expression Parser::filtered(Expression subject) {
+  while (true) {
+    if (accept("|")) {
+      std::string filter = name();
+      std::vector<Expression> operands = gather(std::move(subject));
+      if (accept("(")) arguments(operands);
+      subject = node(Kind::Filter, std::move(operands), std::move(filter));
+    } else if (accept("is")) {
+      subject = test(std::move(subject));
+    } else {
+      return subject;
+    }
+  }
+}
+
+Expression Parser::test(Expression subject) {
+  const bool negated = accept("not");
+  std::string word = name();
+  std::vector<Expression> operands = gather(std::move(subject));
+  if (accept("(")) {
+    arguments(operands);
+  } else if (word == "divisibleby") {
+    operands.push_back(postfix());
+  }
+  Expression result = node(Kind::Test, std::move(operands), std::move(word));
+  return negated ? prefixed(Operator::Not, std::move(result)) : std::move(result);
+}
+
+Expression Parser::postfix() {
+  Expression subject = primary();
+  while (dialect_ != Dialect::Affine) {
+    if (accept(".")) {
+      std::string member = name();
+      std::vector<Expression> operands = gather(std::move(subject));
+      const bool called = accept("(");
+      if (called) arguments(operands);
+      subject = node(called ? Kind::Method : Kind::Attribute, std::move(operands), std::move(member));
+    } else if (accept("[")) {
+      subject = subscript(std::move(subject));
+    } else {
+      break;
+    }
+  }
+  return subject;
+}
+
+Expression Parser::subscript(Expression whole) {
+  const auto bound = [&] { return peek().text == ":" || peek().text == "]" ? literal({}) : expression(); };
+  Expression start = peek().text == ":" ? literal({}) : expression();
+  if (accept("]")) return node(Kind::Subscript, gather(std::move(whole), std::move(start)));
+  if (!accept(":")) unexpected("']'");
+  Expression stop = bound();
+  Expression step = accept(":") ? bound() : literal({});
+  expect("]");
+  return node(Kind::Slice, gather(std::move(whole), std::move(start), std::move(stop), std::move(step)));
+}
+
+Expression Parser::primary() {
+  const Token& token = peek();
+  if (token.kind == Token::Kind::Name) return named();
+  if (token.kind == Token::Kind::Number || token.kind == Token::Kind::String) {
+    ++position_;
+    return {.name = std::string(token.text), .value = token.value};
+  }
+  if (accept("(")) return sequence(")");
+  if (accept("[")) return sequence("]");
+  if (dialect_ != Dialect::Affine && accept("{")) return braces();
+  unexpected("a value");
+}
+
+Expression Parser::named() {
+  if (dialect_ != Dialect::Affine &&
+      std::find(kKeywords.begin(), kKeywords.end(), peek().text) != kKeywords.end()) {
+    unexpected("a value");
+  }
+  std::string word = name();
+  if (word == "True" || word == "true") return literal(Value::boolean(true));
+  if (word == "False" || word == "false") return literal(Value::boolean(false));
+  if (word == "None" || (word == "none" && dialect_ == Dialect::Template)) return literal({});
+  if (word == "lambda" && dialect_ == Dialect::Field) throw ExpressionError("'lambda' is not supported");
+  if (word == "exists" && dialect_ == Dialect::Affine) {
+    throw ExpressionError("'exists' is not supported; a remainder such as 'i mod 2 = 0' can state a stride");
+  }
+  if (!accept("(")) return node(Kind::Name, {}, std::move(word));
+  std::vector<Expression> operands;
+  arguments(operands);
+  return node(Kind::Call, std::move(operands), std::move(word));
+}
+
+Expression Parser::sequence(std::string_view closing) {
+  if (accept(closing)) return node(Kind::List, {});
+  Expression first = expression();
+  if (dialect_ == Dialect::Field && peek().text == "for") {
+    first = comprehension(std::move(first));
+  } else if (closing != ")" || peek().text == ",") {
+    std::vector<Expression> items = gather(std::move(first));
+    while (accept(",") && peek().text != closing) items.push_back(expression());
+    // To isl, square brackets round down.
+    first = dialect_ == Dialect::Affine ? node(Kind::Call, std::move(items), "floor")
+                                        : node(Kind::List, std::move(items));
+  }
+  expect(closing);
+  first.bracketed = true;
+  return first;
+}
+
+Expression Parser::braces() {
+  std::vector<Expression> items;
+  bool keyed = true;
+  while (peek().text != "}") {
+    items.push_back(expression());
+    if (items.size() == 1) keyed = peek().text == ":";
+    if (keyed) {
+      expect(":");
+      items.push_back(expression());
+    }
+    if (!accept(",")) break;
+  }
+  expect("}");
+  return node(keyed ? Kind::Dictionary : Kind::List, std::move(items));
+}
+
+Expression Parser::comprehension(Expression element) {
+  const Nesting nesting(nesting_);
+  expect("for");
+  Expression names = target();
+  expect("in");
+  Expression source = disjunction();
+  Expression condition = accept("if") ? disjunction() : literal(Value::boolean(true));
+  const bool nested = peek().text == "for";
+  if (nested) element = comprehension(std::move(element));
+  Expression result = node(Kind::Comprehension, gather(std::move(element), std::move(names),
+                                                       std::move(source), std::move(condition)));
+  return nested ? node(Kind::Flatten, gather(std::move(result))) : std::move(result);
+}
+
+void Parser::arguments(std::vector<Expression>& into) {
+  while (peek().text != ")") {
+    if (dialect_ == Dialect::Affine) {
+      const Nesting nesting(nesting_);
+      into.push_back(binary(kComparisonLevel + 1));
+    } else if (peek().kind == Token::Kind::Name && peek(1).text == "=") {
+      std::string keyword = name();
+      expect("=");
+      into.push_back(node(Kind::Keyword, gather(expression()), std::move(keyword)));
+    } else {
+      into.push_back(expression());
+      if (dialect_ == Dialect::Field && peek().text == "for")
+        into.back() = comprehension(std::move(into.back()));
+    }
+    if (!accept(",")) break;
+  }
+  expect(")");
+}
+
+Expression parse_expression(std::string_view text, Dialect dialect) {
+  Parser parser(text, dialect);
+  Expression result = parser.expression();
+  parser.expect_end();
+  return result;
+}
+
+}  // namespace polyfuse::frontend

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "frontend/budget.h"
+#include "frontend/rendered.h"
+#include "frontend/scope.h"
+#include "frontend/template.h"
+
+namespace polyfuse::frontend {
+
+/// What all the templates of one design have used so far.
+struct RenderTotals {
+  std::size_t bytes = 0;
+  std::size_t iterations = 0;
+};
+
+/// One run of one template.
+class Renderer {
+ public:
+  Renderer(const Template& source, Budget& budget, RenderTotals& totals)
+      : source_(source), budget_(budget), totals_(totals), output_({source.file, 1}) {}
+
+  /// Throws InputError.
+  Rendered run(Scope& given);
+
+  // For the functions that `given` offers to the template while it runs.
+
+  /// The tag that is being evaluated.
+  Location location() const { return {source_.file, line_}; }
+  /// What the template has `set` so far, less its private names.
+  std::optional<Value> exported(std::string_view name) const;
+  /// The text as a string that keeps the origins of its lines when it is printed.
+  Value paste(Rendered text);
+
+ private:
+  void block(const std::vector<Statement>& body, Scope& outer);
+  void execute(const std::vector<Statement>& body, Bindings& scope);
+  void execute(const Statement& statement, Bindings& scope);
+  void loop(const Statement& statement, Bindings& scope);
+  void print(const Expression& expression, Scope& scope);
+  Value value(const Expression& expression, Scope& scope);
+  void count_output(std::size_t bytes);
+
+  const Template& source_;
+  Budget& budget_;
+  RenderTotals& totals_;
+  Rendered output_;
+  int line_ = 0;
+  std::vector<Bindings*> assigned_;  ///< Where `set` writes, outermost first.
+  std::vector<std::pair<Value, Rendered>> pasted_;
+};
+
+}  // namespace polyfuse::frontend

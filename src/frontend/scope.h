@@ -1,0 +1,69 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "frontend/value.h"
+
+namespace polyfuse::frontend {
+
+struct Arguments {
+  std::vector<Value> positional;
+  std::vector<std::pair<std::string, Value>> keywords;
+};
+
+/// The names that an expression sees: a scope's own, then those of the scopes outside it.
+class Scope {
+ public:
+  explicit Scope(Scope* outer = nullptr) : outer_(outer) {}
+  Scope(const Scope&) = delete;
+  Scope& operator=(const Scope&) = delete;
+  virtual ~Scope() = default;
+
+  virtual std::optional<Value> own(std::string_view name) = 0;
+  /// For suggestions.
+  virtual void list_own(std::vector<std::string>& names) const = 0;
+  /// Calls a function that only this scope offers; empty if it has none of that name.
+  virtual std::optional<Value> call_own(std::string_view /*name*/, const Arguments& /*arguments*/) {
+    return std::nullopt;
+  }
+
+  Scope* outer() const { return outer_; }
+
+  std::optional<Value> find(std::string_view name) {
+    for (Scope* scope = this; scope != nullptr; scope = scope->outer_) {
+      if (std::optional<Value> value = scope->own(name)) return value;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  Scope* outer_;
+};
+
+/// Names with values that are already known.
+class Bindings : public Scope {
+ public:
+  using Scope::Scope;
+  using Table = std::map<std::string, Value, std::less<>>;
+
+  void bind(const std::string& name, Value value) { table_.insert_or_assign(name, std::move(value)); }
+  const Table& table() const { return table_; }
+
+  std::optional<Value> own(std::string_view name) override {
+    const auto found = table_.find(name);
+    return found == table_.end() ? std::nullopt : std::optional(found->second);
+  }
+  void list_own(std::vector<std::string>& names) const override {
+    for (const auto& entry : table_) names.push_back(entry.first);
+  }
+
+ private:
+  Table table_;
+};
+
+}  // namespace polyfuse::frontend

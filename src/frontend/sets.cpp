@@ -1,0 +1,132 @@
+#include "frontend/sets.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "frontend/text.h"
+
+namespace polyfuse::frontend {
+namespace {
+
+constexpr std::array<std::string_view, 8> kBuiltIn = {"All",     "Tensors",       "Nothing", "Inputs",
+                                                      "Outputs", "Intermediates", "Shared",  "Persistent"};
+
+}  // namespace
+
+SetTable::SetTable(const Workload& of) : workload(of), uses(of.tensors.size()), einsums(of.einsums.size()) {
+  for (const Tensor& tensor : of.tensors) tensors.emplace(tensor.name, static_cast<int>(tensors.size()));
+  for (const Einsum& einsum : of.einsums) {
+    variables.insert(einsum.variables.begin(), einsum.variables.end());
+    for (const Operand& operand : einsum.operands) {
+      ++(operand.is_output ? uses[operand.tensor].writers : uses[operand.tensor].readers);
+    }
+  }
+}
+
+template <typename Predicate>
+std::uint64_t EinsumScope::operands_where(const Predicate& predicate) const {
+  std::uint64_t members = 0;
+  for (std::size_t i = 0; i < einsum_.operands.size(); ++i) {
+    if (predicate(einsum_.operands[i])) members |= std::uint64_t{1} << i;
+  }
+  return members;
+}
+
+std::optional<std::uint64_t> EinsumScope::built_in(std::string_view name) const {
+  if (std::find(kBuiltIn.begin(), kBuiltIn.end(), name) == kBuiltIn.end()) return std::nullopt;
+  if (name == "Persistent") return sets_.persistent;
+  return operands_where([&](const Operand& operand) {
+    const SetTable::Use& use = table_.uses[operand.tensor];
+    if (name == "Inputs") return !operand.is_output;
+    if (name == "Outputs") return operand.is_output;
+    if (name == "Intermediates") return use.readers > 0 && use.writers > 0;
+    if (name == "Shared") return use.readers + use.writers > 1;
+    return name != "Nothing";
+  });
+}
+
+std::optional<Value> EinsumScope::own(std::string_view name) {
+  const auto set = [&](bool of_variables, std::uint64_t members) {
+    return Value::set({&table_.workload, &einsum_, of_variables, members});
+  };
+  for (const auto& [alias, named] : sets_.aliases) {
+    if (alias == name) return Value::set(named);
+  }
+  if (const std::optional<std::uint64_t> members = built_in(name)) return set(false, *members);
+  if (const auto tensor = table_.tensors.find(name); tensor != table_.tensors.end()) {
+    return set(false,
+               operands_where([&](const Operand& operand) { return operand.tensor == tensor->second; }));
+  }
+  if (table_.variables.contains(name)) {
+    const auto found = std::find(einsum_.variables.begin(), einsum_.variables.end(), name);
+    return set(
+        true, found == einsum_.variables.end() ? 0 : std::uint64_t{1} << (found - einsum_.variables.begin()));
+  }
+  if (sets_.pending.contains(name)) {
+    throw ExpressionError(fmt::format(
+        "the rename {} is defined only later; an einsum's own renames come before the default ones",
+        quote(name)));
+  }
+  if (table_.aliases.contains(name)) return set(false, 0);
+  return std::nullopt;
+}
+
+void EinsumScope::list_own(std::vector<std::string>& names) const {
+  for (const auto& alias : sets_.aliases) names.emplace_back(alias.first);
+  names.insert(names.end(), kBuiltIn.begin(), kBuiltIn.end());
+  for (const Tensor& tensor : table_.workload.tensors) names.push_back(tensor.name);
+  names.insert(names.end(), einsum_.variables.begin(), einsum_.variables.end());
+}
+
+TensorMap::TensorMap(const Node* node, std::string_view key, const SetTable& table)
+    : key_(key), workload_(table.workload) {
+  if (node == nullptr) return;
+  if (node->is(Node::Kind::Scalar)) {
+    other_ = node;
+    return;
+  }
+  for (const Node::Entry& entry : node->as_map(quote(key)).entries) {
+    const auto tensor = table.tensors.find(entry.name());
+    const bool hidden = table.aliases.contains(entry.name()) ||
+                        std::find(kBuiltIn.begin(), kBuiltIn.end(), entry.name()) != kBuiltIn.end();
+    if (tensor != table.tensors.end() && !hidden) {
+      by_tensor_.emplace(tensor->second, entry);
+    } else if (entry.name() == "Other") {
+      other_ = entry.value;
+    } else {
+      by_expression_.push_back(entry);
+    }
+  }
+}
+
+std::vector<const Node*> TensorMap::resolve(const Einsum& einsum, Fields& scope) const {
+  std::vector<const Node*> values(einsum.operands.size(), other_);
+  if (by_tensor_.empty() && by_expression_.empty()) return values;
+  std::vector<const Node*> keys(values.size());
+  const auto assign = [&](std::size_t i, const Node::Entry& entry) {
+    if (keys[i] != nullptr) {
+      throw InputError(entry.key->location,
+                       fmt::format("in '{}', both {} and {} cover {} in einsum {}; the key 'Other' takes "
+                                   "what the other keys leave",
+                                   key_, quote(keys[i]->text), quote(entry.name()),
+                                   workload_.tensors[einsum.operands[i].tensor].name, einsum.name));
+    }
+    keys[i] = entry.key;
+    values[i] = entry.value;
+  };
+  for (const Node::Entry& entry : by_expression_) {
+    const NameSet covered = scope.tensors(*entry.key, key_);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (covered.has(i)) assign(i, entry);
+    }
+  }
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (const auto named = by_tensor_.find(einsum.operands[i].tensor); named != by_tensor_.end())
+      assign(i, named->second);
+  }
+  return values;
+}
+
+}  // namespace polyfuse::frontend

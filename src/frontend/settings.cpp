@@ -1,0 +1,100 @@
+#include "frontend/settings.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "frontend/text.h"
+
+namespace polyfuse::frontend {
+namespace {
+
+using Kind = Node::Kind;
+
+const Node& parse_settings(const std::vector<Setting>& settings, Forest& forest) {
+  Node& map = forest.make(Kind::Map, {});
+  for (auto setting = settings.rbegin(); setting != settings.rend(); ++setting) {
+    const Location location{std::make_shared<const std::string>("--set " + setting->name)};
+    if (!is_identifier(setting->name)) {
+      throw InputError(location,
+                       "a variable's name has only letters, digits and '_', and starts with no digit");
+    }
+    Rendered text(location);
+    text.append(setting->value, [&](std::size_t /*line*/) -> const Location& { return location; });
+    Node& key = forest.make(Kind::Scalar, location);
+    key.text = setting->name;
+    map.add({&key, &forest.parse(text)});
+  }
+  return map;
+}
+
+Value template_value(const Node& node) {
+  if (node.is(Kind::Null)) return {};
+  if (node.is(Kind::Scalar)) {
+    Value value = node.literal();
+    // So that 1e3 and 1000 print alike.
+    const bool whole = value.is(Value::Kind::Real) && std::abs(value.as_real()) <= 0x1p53 &&
+                       value.as_real() == std::floor(value.as_real());
+    return whole ? Value::integer(value.as_integer()) : std::move(value);
+  }
+  std::vector<Value> items;
+  items.reserve(node.items.size() + 2 * node.entries.size());
+  for (const Node* item : node.items) items.push_back(template_value(*item));
+  for (const Node::Entry& entry : node.entries) {
+    items.push_back(template_value(*entry.key));
+    items.push_back(template_value(*entry.value));
+  }
+  return node.is(Kind::List) ? Value::list(std::move(items)) : Value::dictionary(std::move(items));
+}
+
+}  // namespace
+
+Settings::Settings(const std::vector<Setting>& settings, Forest& forest, Budget& budget)
+    : forest_(forest), fields_(parse_settings(settings, forest), nullptr, budget, Fields::Style::FreeForm) {
+  for (const Node::Entry& entry : fields_.map().entries) {
+    try {
+      bind(entry.name(), template_value(*entry.value));
+    } catch (const ExpressionError& error) {
+      throw InputError(entry.key->location, error.what());
+    }
+  }
+}
+
+std::optional<Value> Settings::own(std::string_view name) {
+  std::optional<Value> value = Bindings::own(name);
+  if (value && !used_.contains(name)) used_.emplace(name);
+  return value;
+}
+
+const Node& Settings::overriding(const Node& variables) {
+  Node& result = forest_.make(Kind::Map, variables.location);
+  for (Node::Entry entry : variables.entries) {
+    if (const int position = fields_.map().position(entry.name()); position >= 0) {
+      used_.insert(entry.name());
+      const Node* given = fields_.map().entries[position].value;
+      // The shell takes quotes away, so a word that replaces a string is a string.
+      if (entry.value->quoted && given->is(Kind::Scalar) && is_identifier(given->text) &&
+          given->literal().is(Value::Kind::String)) {
+        Node& word = forest_.make(Kind::Scalar, given->location);
+        word.text = given->text;
+        word.quoted = true;
+        given = &word;
+      }
+      entry.value = given;
+    }
+    result.add(entry);
+  }
+  return result;
+}
+
+void Settings::warn_of_unused(std::vector<std::string>& warnings) const {
+  const std::vector<Node::Entry>& entries = fields_.map().entries;
+  for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
+    if (used_.contains(entry->name()) || fields_.was_read(entry->name())) continue;
+    warnings.push_back(entry->key->location.prefix(fmt::format(
+        "nothing uses {}; check its spelling, and that no template replaces it with its own 'set'",
+        entry->name())));
+  }
+}
+
+}  // namespace polyfuse::frontend

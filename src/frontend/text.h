@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace polyfuse::frontend {
+
+// ASCII only, so that the locale changes nothing.
+inline bool is_digit(char c) {
+  return c >= '0' && c <= '9';
+}
+inline bool is_lower(char c) {
+  return c >= 'a' && c <= 'z';
+}
+inline bool is_upper(char c) {
+  return c >= 'A' && c <= 'Z';
+}
+inline bool is_name_start(char c) {
+  return is_lower(c) || is_upper(c) || c == '_';
+}
+inline bool is_name_part(char c) {
+  return is_name_start(c) || is_digit(c);
+}
+inline bool is_space(char c) {
+  return c == ' ' || c == '\t' || c == '\n' || c == '\r';
+}
+
+bool is_identifier(std::string_view text);
+std::string_view trim_left(std::string_view text);
+std::string_view trim_right(std::string_view text);
+std::string_view trim(std::string_view text);
+std::string to_upper(std::string_view text);
+std::string to_lower(std::string_view text);
+std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
+std::vector<std::string_view> split(std::string_view text, char separator);
+/// The text in quotes for a message, cut short if it is long.
+std::string quote(std::string_view text);
+
+}  // namespace polyfuse::frontend

@@ -1,0 +1,316 @@
+#include "frontend/workload_reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "frontend/accesses.h"
+#include "frontend/affine.h"
+#include "frontend/renames.h"
+#include "frontend/text.h"
+
+namespace polyfuse::frontend {
+namespace {
+
+using Kind = Node::Kind;
+
+void flatten(const std::vector<const Node*>& list, std::vector<const Node*>& items) {
+  for (const Node* item : list) {
+    if (item->is(Kind::List)) {
+      flatten(item->items, items);
+      continue;
+    }
+    if (items.size() >= kMaxEinsums) {
+      throw InputError(item->location,
+                       fmt::format("the workload has more than the limit of {} einsums", kMaxEinsums));
+    }
+    items.push_back(item);
+  }
+}
+
+void refuse_earlier_dialect(const Node& map) {
+  for (const Node::Entry& entry : map.entries) {
+    if (entry.name() != "version" && entry.name() != "shape") continue;
+    throw InputError(
+        entry.key->location,
+        fmt::format("the key '{}' is from an earlier dialect of AccelForge, which is not supported; {}",
+                    entry.name(),
+                    entry.name() == "shape" ? "it is now 'iteration_space_shape'" : "leave it out"));
+  }
+}
+
+void check_einsum_keys(const Node& item) {
+  static const Keys kKeys = {
+      "name",        "einsum", "tensor_accesses", "iteration_space_shape", "rank_sizes", "is_copy_operation",
+      "n_instances", "renames"};
+  if (item.is(Kind::Scalar)) return;
+  if (item.entries.size() == 1 && item.entries[0].name().find('[') != std::string::npos) {
+    throw InputError(item.location,
+                     "YAML reads the ': ' in this einsum as the end of a key; put the einsum in quotes");
+  }
+  refuse_earlier_dialect(item);
+  check_keys(item, "an einsum", kKeys);
+}
+
+void check_rank_sizes(Fields& sizes) {
+  for (const Node::Entry& entry : sizes.map().entries) {
+    if (!is_upper(entry.name()[0])) {
+      throw InputError(entry.key->location,
+                       fmt::format("the rank {} must start with a capital; did you mean {}?",
+                                   quote(entry.name()), quote(to_upper(entry.name()))));
+    }
+    sizes.integer(entry.name(), 0);
+  }
+}
+
+class Reader {
+ public:
+  Reader(const Node& section, const Context& context, Workload& workload)
+      : section_(section),
+        context_(context),
+        workload_(workload),
+        sizes_(map_at(section, "rank_sizes"), &context.variables, context.budget),
+        shapes_(map_at(section, "iteration_space_shape")) {}
+
+  SetTable read(const Node* renames) {
+    check_rank_sizes(sizes_);
+    instances_ = Fields(section_, &context_.variables, context_.budget).integer("n_instances", 1).value_or(1);
+    std::vector<const Node*> items;
+    flatten(list_at(section_, "einsums"), items);
+    if (items.empty()) throw InputError(section_.location, "the workload has no 'einsums'");
+    std::vector<const Node*> own_renames;
+    for (const Node* item : items) {
+      add_einsum(*item);
+      own_renames.push_back(item->find("renames"));
+    }
+
+    SetTable table(workload_);
+    warn_of_unused_shapes(table);
+    mark_persistent_accesses(table);
+    resolve_renames(own_renames, renames, table, context_);
+    const TensorMap widths(section_.find("bits_per_value"), "bits_per_value", table);
+    for (std::size_t e = 0; e < items.size(); ++e) {
+      EinsumScope sets(table, e, &context_.variables);
+      Fields scope(no_fields(), &sets, context_.budget);
+      for_einsum(workload_.einsums[e], [&] { describe_tensors(e, widths, scope); });
+    }
+    return table;
+  }
+
+ private:
+  /// An item of `tensor_accesses`.
+  struct Annotation {
+    std::size_t operand;
+    const Node* fields;
+  };
+
+  void add_einsum(const Node& item) {
+    check_einsum_keys(item);
+    Einsum& einsum = workload_.einsums.emplace_back();
+    einsum.location = item.location;
+    Fields sizes(map_at(item, "rank_sizes"), &sizes_, context_.budget);
+    check_rank_sizes(sizes);
+    std::vector<Access> accesses = read_accesses(item, einsum, sizes, context_.budget, context_.warnings);
+    claim_name(einsum);
+    annotations_.emplace_back();
+    for (Access& access : accesses) add_operand(einsum, access);
+
+    Fields fields(item, &context_.variables, context_.budget);
+    einsum.is_copy = fields.flag("is_copy_operation").value_or(false);
+    einsum.instances = fields.integer("n_instances", 1, kMaxQuantity / instances_).value_or(1) * instances_;
+    check_operands(einsum);
+
+    if (const Node* own = item.find("iteration_space_shape")) {
+      if (own->is(Kind::Map)) own->as_list("an einsum's 'iteration_space_shape'");
+      add_constraints(einsum, *own, sizes);
+    }
+    for (const std::string& variable : einsum.variables) {
+      if (const Node* shared = shapes_.find(variable)) add_constraints(einsum, *shared, sizes);
+    }
+    for_einsum(einsum, [&] { add_rank_bounds(einsum, sizes); });
+  }
+
+  void claim_name(const Einsum& einsum) {
+    if (einsum.name == "Total")
+      throw InputError(einsum.location, "'Total' is reserved and cannot name an einsum");
+    const auto [earlier, is_new] = einsum_locations_.emplace(einsum.name, einsum.location);
+    if (is_new) return;
+    throw InputError(einsum.location, fmt::format("there is already an einsum named {}, at {}", einsum.name,
+                                                  earlier->second.str()));
+  }
+
+  int tensor_of(const Access& access) {
+    const auto [entry, is_new] = tensors_.emplace(access.tensor, static_cast<int>(tensors_.size()));
+    if (is_new)
+      workload_.tensors.push_back(
+          {.name = access.tensor, .ranks = access.ranks, .location = access.location});
+    return entry->second;
+  }
+
+  static Projection in_order_of(const Tensor& tensor, Access& access) {
+    if (access.ranks == tensor.ranks) return std::move(access.indices);
+    if (!std::is_permutation(tensor.ranks.begin(), tensor.ranks.end(), access.ranks.begin(),
+                             access.ranks.end())) {
+      throw InputError(
+          access.location,
+          fmt::format("{} has the ranks [{}] here, but [{}] at {}; write 'Rank: variable' to index a rank "
+                      "with a variable of another name",
+                      tensor.name, join(access.ranks), join(tensor.ranks), tensor.location.str()));
+    }
+    Projection projection;
+    for (const std::string& rank : tensor.ranks) {
+      projection.push_back(std::move(
+          access.indices[std::find(access.ranks.begin(), access.ranks.end(), rank) - access.ranks.begin()]));
+    }
+    return projection;
+  }
+
+  void add_operand(Einsum& einsum, Access& access) {
+    const int tensor = tensor_of(access);
+    Projection projection = in_order_of(workload_.tensors[tensor], access);
+    auto operand = std::find_if(einsum.operands.begin(), einsum.operands.end(),
+                                [&](const Operand& known) { return known.tensor == tensor; });
+    if (operand == einsum.operands.end()) {
+      operand = einsum.operands.insert(operand, {tensor, access.is_output, {}, access.location});
+    } else if (operand->is_output || access.is_output) {
+      throw InputError(
+          access.location,
+          fmt::format("einsum {} writes {} and accesses it a second time; summing into the output is "
+                      "implied, and an earlier value needs a tensor of its own",
+                      einsum.name, access.tensor));
+    }
+    if (std::find(operand->projections.begin(), operand->projections.end(), projection) ==
+        operand->projections.end()) {
+      operand->projections.push_back(std::move(projection));
+    }
+    if (access.fields != nullptr) {
+      annotations_.back().push_back(
+          {static_cast<std::size_t>(operand - einsum.operands.begin()), access.fields});
+    }
+  }
+
+  static void check_operands(const Einsum& einsum) {
+    const auto outputs = std::count_if(einsum.operands.begin(), einsum.operands.end(),
+                                       [](const Operand& operand) { return operand.is_output; });
+    if (outputs != 1) {
+      throw InputError(einsum.location,
+                       fmt::format("einsum {} has {} outputs; mark exactly one access with 'output: true'",
+                                   einsum.name, outputs));
+    }
+    if (einsum.is_copy && einsum.operands.size() != 2) {
+      throw InputError(einsum.location,
+                       fmt::format("einsum {} is a copy, so it must have one input, but it has {}",
+                                   einsum.name, einsum.operands.size() - 1));
+    }
+  }
+
+  void add_constraints(Einsum& einsum, const Node& node, Scope& constants) const {
+    for (const Node* constraint : one_or_many(node)) {
+      const std::string& text = constraint->as_name("a constraint");
+      try {
+        context_.budget.spend(text.size() + einsum.constraints.size());
+        add_constraint(einsum.constraints,
+                       read_condition(parse_expression(text, Dialect::Affine), einsum.variables, constants));
+      } catch (const ExpressionError& error) {
+        throw InputError(constraint->location, fmt::format("in the constraint {} of einsum {}: {}",
+                                                           quote(text), einsum.name, error.what()));
+      }
+    }
+  }
+
+  void add_rank_bounds(Einsum& einsum, Fields& own_sizes) {
+    for (const Operand& operand : einsum.operands) {
+      const std::vector<std::string>& ranks = workload_.tensors[operand.tensor].ranks;
+      for (std::size_t r = 0; r < ranks.size(); ++r) {
+        std::optional<Index> size = own_sizes.integer(ranks[r], 0);
+        if (!size) size = sizes_.integer(ranks[r], 0);
+        if (!size) continue;
+        for (const Projection& projection : operand.projections) {
+          context_.budget.spend(einsum.constraints.size() / 4);
+          add_constraint(einsum.constraints, within(projection[r], *size));
+        }
+      }
+    }
+  }
+
+  void warn_of_unused_shapes(const SetTable& table) const {
+    for (const Node::Entry& entry : shapes_.entries) {
+      if (table.variables.contains(entry.name())) continue;
+      context_.warnings.push_back(entry.key->location.prefix(fmt::format(
+          "this constraint has no effect, since no einsum has the rank variable {}", quote(entry.name()))));
+    }
+  }
+
+  void mark_persistent_accesses(SetTable& table) {
+    std::unordered_map<int, std::pair<bool, const Node*>> stated;
+    for (std::size_t e = 0; e < annotations_.size(); ++e) {
+      for (const auto& [operand, fields] : annotations_[e]) {
+        const std::optional<bool> persistent =
+            Fields(*fields, &context_.variables, context_.budget).flag("persistent");
+        if (!persistent) continue;
+        const int position = workload_.einsums[e].operands[operand].tensor;
+        Tensor& tensor = workload_.tensors[position];
+        const auto [first, first_node] = stated.try_emplace(position, *persistent, fields).first->second;
+        if (first != *persistent) {
+          throw InputError(fields->location, fmt::format("'persistent' of {} differs from that at {}",
+                                                         tensor.name, first_node->location.str()));
+        }
+        tensor.persistent = *persistent;
+        if (*persistent) table.einsums[e].persistent |= std::uint64_t{1} << operand;
+      }
+    }
+  }
+
+  void describe_tensors(std::size_t position, const TensorMap& shared_widths, Fields& scope) {
+    const Einsum& einsum = workload_.einsums[position];
+    std::vector<const Node*> widths = shared_widths.resolve(einsum, scope);
+    for (const auto& [operand, fields] : annotations_[position]) {
+      const Node* own = fields->find("bits_per_value");
+      if (own == nullptr) continue;
+      set_width(einsum.operands[operand].tensor, *own, scope);
+      widths[operand] = nullptr;
+    }
+    const Node* persistent = section_.find("persistent_tensors");
+    const NameSet kept = persistent != nullptr ? scope.tensors(*persistent, "persistent_tensors") : NameSet();
+    for (std::size_t i = 0; i < widths.size(); ++i) {
+      if (widths[i] != nullptr) set_width(einsum.operands[i].tensor, *widths[i], scope);
+      if (kept.has(i)) workload_.tensors[einsum.operands[i].tensor].persistent = true;
+    }
+  }
+
+  void set_width(int position, const Node& node, Fields& scope) {
+    Tensor& tensor = workload_.tensors[position];
+    const Index width = scope.integer(node, "bits_per_value", 1);
+    const Node* first = width_sources_.try_emplace(position, &node).first->second;
+    if (tensor.bits_per_value != 0 && tensor.bits_per_value != width) {
+      throw InputError(
+          node.location,
+          fmt::format("{} has {} bits per value here, but {} at {}; a tensor has one width in all einsums",
+                      tensor.name, width, tensor.bits_per_value, first->location.str()));
+    }
+    tensor.bits_per_value = width;
+  }
+
+  const Node& section_;
+  const Context& context_;
+  Workload& workload_;
+  Fields sizes_;
+  const Node& shapes_;
+  Index instances_ = 1;
+  std::unordered_map<std::string, int> tensors_;
+  std::unordered_map<std::string, Location> einsum_locations_;
+  std::unordered_map<int, const Node*> width_sources_;
+  std::vector<std::vector<Annotation>> annotations_;  ///< By einsum.
+};
+
+}  // namespace
+
+SetTable read_workload(const Node& section, const Node* renames, const Context& context, Workload& workload) {
+  refuse_earlier_dialect(section);
+  check_keys(section, "the workload",
+             {"einsums", "rank_sizes", "iteration_space_shape", "bits_per_value", "persistent_tensors",
+              "n_instances"});
+  return Reader(section, context, workload).read(renames);
+}
+
+}  // namespace polyfuse::frontend

@@ -1,0 +1,335 @@
+#include "frontend/yaml.h"
+
+#include <fmt/core.h>
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/mark.h>
+#include <yaml-cpp/parser.h>
+
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+
+#include "frontend/text.h"
+
+namespace polyfuse::frontend {
+namespace {
+
+using Kind = Node::Kind;
+
+constexpr std::size_t kMostScanned = 12;
+constexpr std::string_view kReferenceTag = "!include_loaded";
+constexpr std::string_view kStandardTags = "tag:yaml.org,2002:";
+
+[[noreturn]] void wrong_kind(const Node& node, std::string_view what, std::string_view wanted) {
+  const std::string found = node.is(Kind::Null)   ? "nothing"
+                            : node.is(Kind::List) ? "a list"
+                            : node.is(Kind::Map)  ? "a map"
+                                                  : quote(node.text);
+  throw InputError(node.location, fmt::format("{} must be {}, but is {}", what, wanted, found));
+}
+
+void account_for(Node& parent, const Node& child) {
+  parent.size += child.size;
+  parent.height = std::max(parent.height, child.height + 1);
+  if (parent.size > kMaxYamlNodes) {
+    throw InputError(
+        parent.location,
+        fmt::format("with its aliases and includes expanded, this has more than the limit of {} YAML nodes",
+                    kMaxYamlNodes));
+  }
+  if (parent.height > kMaxYamlNesting) {
+    throw InputError(parent.location,
+                     fmt::format("YAML is nested more deeply than the limit of {}", kMaxYamlNesting));
+  }
+}
+
+void refuse_control_characters(const Rendered& rendered) {
+  const std::string& text = rendered.text();
+  const auto control = std::find_if(
+      text.begin(), text.end(), [](char c) { return static_cast<unsigned char>(c) < ' ' && !is_space(c); });
+  if (control == text.end()) return;
+  throw InputError(rendered.origin(std::count(text.begin(), control, '\n')),
+                   fmt::format("the control character {:#04x} cannot be in YAML; save the file as UTF-8 text",
+                               static_cast<int>(*control)));
+}
+
+}  // namespace
+
+int Node::position(std::string_view key) const {
+  if (!index_.empty()) {
+    const auto found = index_.find(key);
+    return found == index_.end() ? -1 : found->second;
+  }
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (entries[i].name() == key) return static_cast<int>(i);
+  }
+  return -1;
+}
+
+const Node* Node::find(std::string_view key) const {
+  const int at = position(key);
+  return at < 0 || entries[at].value->is(Kind::Null) ? nullptr : entries[at].value;
+}
+
+bool Node::add(const Entry& entry) {
+  if (position(entry.name()) >= 0) return false;
+  entries.push_back(entry);
+  if (entries.size() > kMostScanned) {
+    for (std::size_t i = index_.size(); i < entries.size(); ++i)
+      index_.emplace(entries[i].name(), static_cast<int>(i));
+  }
+  account_for(*this, *entry.value);
+  return true;
+}
+
+const Node& Node::as_map(std::string_view what) const {
+  if (!is(Kind::Map)) wrong_kind(*this, what, "a map");
+  return *this;
+}
+
+const std::vector<const Node*>& Node::as_list(std::string_view what) const {
+  if (!is(Kind::List)) wrong_kind(*this, what, "a list");
+  return items;
+}
+
+const std::string& Node::as_name(std::string_view what) const {
+  if (!is(Kind::Scalar) || text.empty()) wrong_kind(*this, what, "a name");
+  return text;
+}
+
+Value Node::literal() const {
+  if (!quoted) {
+    if (std::optional<Value> number = parse_number(text)) return std::move(*number);
+    if (text == "true" || text == "True" || text == "TRUE") return Value::boolean(true);
+    if (text == "false" || text == "False" || text == "FALSE") return Value::boolean(false);
+    if (text == ".inf" || text == ".Inf" || text == ".INF" || text == "+.inf") return Value::real(HUGE_VAL);
+  }
+  return Value::string(text);
+}
+
+const Expression& Node::expression() const {
+  if (!expression_) {
+    Value value = literal();
+    expression_ = std::make_unique<const Expression>(value.is(Value::Kind::String)
+                                                         ? parse_expression(text, Dialect::Field)
+                                                         : Expression{.value = std::move(value)});
+  }
+  return *expression_;
+}
+
+class Forest::Builder : public YAML::EventHandler {
+ public:
+  Builder(Forest& forest, const Rendered& rendered) : forest_(forest), rendered_(rendered) {}
+
+  const Node* root() const { return root_; }
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    if (root_ != nullptr) {
+      throw InputError(
+          at(mark),
+          "invalid YAML: more text follows the end of the document; check indentation, commas and '---'");
+    }
+  }
+  void OnDocumentEnd() override {}
+
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    // A missing value is marked at whatever follows it.
+    const bool has_key = !open_.empty() && open_.back().key != nullptr;
+    attach(forest_.make(Kind::Null, has_key ? open_.back().key->location : at(mark)), anchor);
+  }
+
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    if (anchor >= anchors_.size() || anchors_[anchor] == nullptr) {
+      throw InputError(at(mark), "an alias cannot stand inside the node that it names");
+    }
+    attach(*anchors_[anchor], YAML::NullAnchor);
+  }
+
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                const std::string& text) override {
+    if (tag == kReferenceTag) return attach(follow(text, at(mark)), anchor);
+    Node& node = start(Kind::Scalar, mark, tag);
+    node.quoted = tag == "!" || (tag.starts_with(kStandardTags) && tag.ends_with(":str"));
+    node.text = text;
+    attach(node, anchor);
+  }
+
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    open(start(Kind::List, mark, tag), anchor);
+  }
+  void OnSequenceEnd() override { close(); }
+  void OnMapStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    open(start(Kind::Map, mark, tag), anchor);
+  }
+  void OnMapEnd() override { close(); }
+
+ private:
+  struct Open {
+    Node* node;
+    YAML::anchor_t anchor;
+    const Node* key = nullptr;  ///< One that waits for its value.
+    std::vector<Node::Entry> merges;
+  };
+
+  const Location& at(const YAML::Mark& mark) const { return rendered_.origin(std::max(mark.line, 0)); }
+
+  Node& start(Kind kind, const YAML::Mark& mark, const std::string& tag) {
+    Node& node = forest_.make(kind, at(mark));
+    if (tag == "!include" || tag == "!includedir") {
+      throw InputError(node.location,
+                       fmt::format("the tag {} is not supported; write {{{{include(\"file.yaml\")}}}}", tag));
+    }
+    if (tag.size() > 1 && !tag.starts_with(kStandardTags)) node.tag = tag;
+    return node;
+  }
+
+  void open(Node& node, YAML::anchor_t anchor) {
+    if (open_.size() >= kMaxYamlNesting) {
+      throw InputError(node.location,
+                       fmt::format("YAML is nested more deeply than the limit of {}", kMaxYamlNesting));
+    }
+    open_.push_back({&node, anchor});
+  }
+
+  void close() {
+    const Open done = std::move(open_.back());
+    open_.pop_back();
+    const Node* result = done.node;
+    for (const Node::Entry& merge : done.merges) {
+      const bool several = merge.value->is(Kind::List);
+      for (const Node* other : several ? merge.value->items : std::vector{merge.value}) {
+        result = &merged(*result, other->as_map(fmt::format("what '{}' merges", merge.name())),
+                         merge.name() == "<<<");
+      }
+    }
+    attach(*result, done.anchor);
+  }
+
+  void attach(const Node& node, YAML::anchor_t anchor) {
+    if (anchor != YAML::NullAnchor) {
+      anchors_.resize(std::max(anchors_.size(), anchor + 1));
+      anchors_[anchor] = &node;
+    }
+    if (open_.empty()) {
+      root_ = &node;
+      return;
+    }
+    Open& parent = open_.back();
+    if (parent.node->is(Kind::List)) {
+      parent.node->items.push_back(&node);
+      account_for(*parent.node, node);
+    } else if (parent.key == nullptr) {
+      if (!node.is(Kind::Scalar)) wrong_kind(node, "a key", "a name");
+      parent.key = &node;
+    } else {
+      add_entry(parent, {std::exchange(parent.key, nullptr), &node});
+    }
+  }
+
+  static void add_entry(Open& map, const Node::Entry& entry) {
+    const Node* earlier = nullptr;
+    if (!entry.key->quoted && (entry.name() == "<<" || entry.name() == "<<<")) {
+      for (const Node::Entry& merge : map.merges)
+        earlier = merge.name() == entry.name() ? merge.key : earlier;
+      map.merges.push_back(entry);
+    } else if (!map.node->add(entry)) {
+      earlier = map.node->entries[map.node->position(entry.name())].key;
+    }
+    if (earlier == nullptr) return;
+    throw InputError(entry.key->location, fmt::format("the key {} is repeated; it is also at {}",
+                                                      quote(entry.name()), earlier->location.str()));
+  }
+
+  /// `own` wins. A deep merge also merges the maps and joins the lists that both have under one key.
+  const Node& merged(const Node& own, const Node& other, bool deep) {
+    Node& result = forest_.make(own.kind, own.location);
+    result.tag = own.tag;
+    forest_.budget_.spend(8 * (1 + own.entries.size() + other.entries.size()) + own.items.size() +
+                          other.items.size());
+    for (const Node* part : {&own, &other}) {
+      for (const Node* item : part->items) {
+        result.items.push_back(item);
+        account_for(result, *item);
+      }
+    }
+    for (Node::Entry entry : own.entries) {
+      const Node* theirs = deep ? other.find(entry.name()) : nullptr;
+      if (theirs != nullptr && combine(*entry.value, *theirs))
+        entry.value = &merged(*entry.value, *theirs, true);
+      result.add(entry);
+    }
+    for (const Node::Entry& entry : other.entries) result.add(entry);
+    return result;
+  }
+
+  static bool combine(const Node& a, const Node& b) {
+    return a.kind == b.kind && !a.is(Kind::Scalar) && a.tag != "!nomerge" && b.tag != "!nomerge";
+  }
+
+  /// Resolves "3.workload.einsums".
+  const Node& follow(std::string_view path, const Location& location) const {
+    const std::vector<std::string_view> steps = split(path, '.');
+    const Value number = parse_number(steps[0]).value_or(Value());
+    if (!number.is(Value::Kind::Integer) ||
+        static_cast<std::size_t>(number.as_integer()) >= forest_.referenced_.size()) {
+      throw InputError(location, "only keys, as in {{Net}}.workload, can follow the result of 'include'");
+    }
+    const Node* node = forest_.referenced_[number.as_integer()];
+    for (std::size_t i = 1; i < steps.size(); ++i) {
+      const int position = node->position(steps[i]);
+      if (position < 0) {
+        std::vector<std::string> known;
+        known.reserve(node->entries.size());
+        for (const Node::Entry& entry : node->entries) known.push_back(entry.name());
+        throw InputError(location,
+                         fmt::format("what is included from {} has no key {}{}", node->location.str(),
+                                     quote(steps[i]), suggestion(steps[i], known)));
+      }
+      node = node->entries[position].value;
+    }
+    return *node;
+  }
+
+  Forest& forest_;
+  const Rendered& rendered_;
+  std::vector<Open> open_;
+  std::vector<const Node*> anchors_;
+  const Node* root_ = nullptr;
+};
+
+const Node& Forest::parse(const Rendered& rendered) {
+  refuse_control_characters(rendered);
+  Builder builder(*this, rendered);
+  std::istringstream stream(rendered.text());
+  try {
+    YAML::Parser parser(stream);
+    while (parser.HandleNextDocument(builder)) {
+    }
+  } catch (const YAML::Exception& error) {
+    throw InputError(rendered.origin(std::max(error.mark.line, 0)), "invalid YAML: " + error.msg);
+  } catch (const ExpressionError& error) {
+    throw InputError(nodes_.back().location, error.what());
+  }
+  return builder.root() != nullptr ? *builder.root() : make(Kind::Null, rendered.origin(0));
+}
+
+std::string Forest::reference(const Node& tree) {
+  referenced_.push_back(&tree);
+  return fmt::format("{} {}", kReferenceTag, referenced_.size() - 1);
+}
+
+Node& Forest::make(Node::Kind kind, const Location& location) {
+  if (nodes_.size() >= kMaxYamlNodes) {
+    throw InputError(location,
+                     fmt::format("the design has more than the limit of {} YAML nodes", kMaxYamlNodes));
+  }
+  Node& node = nodes_.emplace_back();
+  node.kind = kind;
+  node.location = location;
+  return node;
+}
+
+}  // namespace polyfuse::frontend

@@ -1,0 +1,49 @@
+#include "polyfuse/analysis/plan.h"
+
+#include "analysis/legality.h"
+#include "analysis/traffic.h"
+
+namespace polyfuse {
+
+struct Plan::Compiled {
+  analysis::Tree tree;
+  Sizes sizes;
+};
+
+Plan::Plan(const Spec& spec) {
+  Sizes sizes;
+  sizes.ranges.reserve(spec.workload.einsums.size());
+  for (const Einsum& einsum : spec.workload.einsums) sizes.ranges.push_back(variable_ranges(einsum));
+  analysis::Tree tree = analysis::compile_tree(spec);
+  sizes.tiles.reserve(tree.loops.size());
+  for (const analysis::LoopNode& node : tree.loops) sizes.tiles.push_back(node.loop->tile);
+  compiled_ = std::make_unique<const Compiled>(Compiled{std::move(tree), std::move(sizes)});
+}
+
+Plan::Plan(Plan&&) noexcept = default;
+Plan& Plan::operator=(Plan&&) noexcept = default;
+Plan::~Plan() = default;
+
+const Sizes& Plan::sizes() const {
+  return compiled_->sizes;
+}
+
+Counts Plan::run(const Sizes& sizes, const RunOptions& options) const {
+  const Sizes& own = compiled_->sizes;
+  const auto same_length = [](const auto& a, const auto& b) { return a.size() == b.size(); };
+  if (!same_length(sizes.tiles, own.tiles) ||
+      !std::equal(sizes.ranges.begin(), sizes.ranges.end(), own.ranges.begin(), own.ranges.end(),
+                  same_length)) {
+    throw std::invalid_argument("the sizes do not have the shape of Plan::sizes()");
+  }
+
+  const analysis::Trace trace(compiled_->tree, options.relations);
+  const analysis::Tiling tiling = analysis::tile(compiled_->tree, sizes, options.arithmetic, trace);
+  // Before counting, which takes for granted that every read finds its element.
+  std::vector<int> padded = analysis::check_dataflow(tiling);
+  Counts counts = analysis::count_traffic(tiling, trace);
+  counts.padded_tensors = std::move(padded);
+  return counts;
+}
+
+}  // namespace polyfuse

@@ -1,0 +1,199 @@
+#include "analysis/space.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace polyfuse {
+namespace {
+
+using poly::Axes;
+using poly::bit;
+using poly::kIndexLimit;
+using poly::Members;
+
+/// An interval that holds the expression's values over a box.
+Range bounds(const IndexExpression& expression, std::span<const Range> box) {
+  Range sum{expression.constant, expression.constant};
+  const auto add = [&](Index coefficient, Range range) {
+    if (coefficient < 0) std::swap(range.first, range.last);
+    sum = {checked_add(sum.first, checked_multiply(coefficient, range.first)),
+           checked_add(sum.last, checked_multiply(coefficient, range.last))};
+    if (sum.first < -kIndexLimit || sum.last > kIndexLimit) index_overflow();
+  };
+  for (const auto& term : expression.terms) add(term.coefficient, box[term.variable]);
+  for (const Quotient& quotient : expression.quotients) {
+    const Range range = bounds(quotient.numerator, box);
+    add(quotient.coefficient,
+        {floor_divide(range.first, quotient.divisor), floor_divide(range.last, quotient.divisor)});
+  }
+  return sum;
+}
+
+/// A quick test, which a condition that does hold throughout can fail.
+bool holds_throughout(const Condition& condition, std::span<const Range> box) {
+  if (condition.kind == Condition::Kind::NonNegative) return bounds(condition.expression, box).first >= 0;
+  const auto holds = [&](const Condition& part) { return holds_throughout(part, box); };
+  return condition.kind == Condition::Kind::All
+             ? std::all_of(condition.parts.begin(), condition.parts.end(), holds)
+             : std::any_of(condition.parts.begin(), condition.parts.end(), holds);
+}
+
+bool bounds_one_variable(const Condition& condition) {
+  return condition.kind == Condition::Kind::NonNegative && condition.expression.terms.size() == 1 &&
+         condition.expression.quotients.empty();
+}
+
+/// The variables that a chain of conditions ties to those in `seed`.
+Axes tied_to(Axes seed, std::span<const Condition* const> conditions) {
+  for (Axes known = 0; known != seed;) {
+    known = seed;
+    for (const Condition* condition : conditions) {
+      if ((condition->variables() & seed) != 0) seed |= condition->variables();
+    }
+  }
+  return seed;
+}
+
+/// Conditions without variables go with every group.
+poly::Region region_of(Axes variables, std::vector<const Condition*> conditions) {
+  std::erase_if(conditions, [&](const Condition* c) { return (c->variables() & ~variables) != 0; });
+  return poly::Region::where(variables, conditions);
+}
+
+[[noreturn]] void refuse_empty(const Einsum& einsum) {
+  throw InputError(
+      einsum.location,
+      fmt::format("einsum '{}' has no operations: no point satisfies its constraints and rank sizes",
+                  einsum.name));
+}
+
+std::vector<Range> find_ranges(const Einsum& einsum) {
+  const int count = static_cast<int>(einsum.variables.size());
+  std::vector<Range> ranges(count, Range{-kIndexLimit, kIndexLimit});
+  for (const Condition& condition : einsum.constraints) {
+    if (!bounds_one_variable(condition)) continue;
+    const Index constant = condition.expression.constant;
+    const auto [variable, coefficient] = condition.expression.terms[0];
+    Range& range = ranges[variable];
+    if (coefficient > 0) {
+      range.first = std::max(range.first, ceil_divide(-constant, coefficient));
+    } else {
+      range.last = std::min(range.last, floor_divide(constant, -coefficient));
+    }
+    if (range.first > range.last) refuse_empty(einsum);
+  }
+
+  Axes unbounded = 0;
+  for (int variable = 0; variable < count; ++variable) {
+    if (ranges[variable].first == -kIndexLimit || ranges[variable].last == kIndexLimit)
+      unbounded |= bit(variable);
+  }
+  Axes unsettled = unbounded;
+  for (const Condition& condition : einsum.constraints) {
+    if (bounds_one_variable(condition) || (condition.variables() & unbounded) != 0) continue;
+    if (holds_throughout(condition, ranges)) continue;
+    if (condition.variables() == 0) refuse_empty(einsum);
+    unsettled |= condition.variables();
+  }
+  if (unsettled == 0) return ranges;
+
+  std::vector<const Condition*> conditions;
+  conditions.reserve(einsum.constraints.size());
+  for (const Condition& condition : einsum.constraints) conditions.push_back(&condition);
+  while (unsettled != 0) {
+    const Axes group = tied_to(bit(poly::lowest(unsettled)), conditions);
+    unsettled &= ~group;
+    const poly::Region region = region_of(group, conditions);
+    if (region.is_empty()) refuse_empty(einsum);
+    for (const int variable : Members(group)) {
+      if (!region.is_bounded(variable)) {
+        throw InputError(
+            einsum.location,
+            fmt::format("rank variable '{}' of einsum '{}' is unbounded; give a rank that it indexes "
+                        "a size in rank_sizes, or bound it in iteration_space_shape",
+                        einsum.variables[variable], einsum.name));
+      }
+      const poly::Span span = region.range(variable);
+      ranges[variable] = {span.low, span.high};
+    }
+  }
+  return ranges;
+}
+
+}  // namespace
+
+std::vector<Range> variable_ranges(const Einsum& einsum) {
+  return analysis::within_limits(einsum.location, "einsum", einsum.name, [&] { return find_ranges(einsum); });
+}
+
+namespace analysis {
+
+poly::Relation iteration_space(const Einsum& einsum, std::span<const Range> ranges, Arithmetic arithmetic) {
+  for (const Range& range : ranges) {
+    if (range.first > range.last) refuse_empty(einsum);
+    if (range.first < -kIndexLimit || range.last > kIndexLimit) index_overflow();
+  }
+  // Lines do not check for overflow, so no index may come near it.
+  for (const Operand& operand : einsum.operands) {
+    for (const Projection& projection : operand.projections) {
+      for (const IndexExpression& index : projection) bounds(index, ranges);
+    }
+  }
+  std::vector<const Condition*> binding;
+  for (const Condition& condition : einsum.constraints) {
+    if (!bounds_one_variable(condition) && !holds_throughout(condition, ranges))
+      binding.push_back(&condition);
+  }
+
+  std::vector<poly::Factor> factors;
+  factors.reserve(ranges.size());
+  for (Axes rest = poly::before(static_cast<int>(ranges.size())); rest != 0;) {
+    const Axes group = arithmetic == Arithmetic::Isl ? rest : tied_to(bit(poly::lowest(rest)), binding);
+    rest &= ~group;
+    poly::Factor box;
+    for (const int variable : Members(group)) {
+      box = box.times({poly::Line::interval(ranges[variable].first, ranges[variable].last), bit(variable)});
+    }
+    const auto binds = [&](const Condition* condition) { return (condition->variables() & group) != 0; };
+    if (arithmetic == Arithmetic::Isl || std::any_of(binding.begin(), binding.end(), binds)) {
+      box = box.intersect(poly::Factor(region_of(group, binding)));
+      if (box.is_empty()) refuse_empty(einsum);
+    }
+    factors.push_back(std::move(box));
+  }
+  return poly::Relation(std::move(factors));
+}
+
+poly::Relation touched(const poly::Relation& operations, const Operand& operand, poly::Keys keys) {
+  poly::Relation elements = operations.image(operand.projections[0], keys);
+  for (const Projection& other : std::span(operand.projections).subspan(1)) {
+    elements = elements.unite(operations.image(other, keys));
+  }
+  return elements;
+}
+
+int output_of(const Einsum& einsum) {
+  const auto output = std::find_if(einsum.operands.begin(), einsum.operands.end(),
+                                   [](const Operand& o) { return o.is_output; });
+  return static_cast<int>(output - einsum.operands.begin());
+}
+
+std::vector<int> writers(const Workload& workload) {
+  std::vector<int> writer(workload.tensors.size(), -1);
+  for (int number = 0; number < std::ssize(workload.einsums); ++number) {
+    const Einsum& einsum = workload.einsums[number];
+    const Operand& output = einsum.operands[output_of(einsum)];
+    if (writer[output.tensor] >= 0) {
+      throw InputError(output.location,
+                       fmt::format("tensor '{}' is written by both '{}' and '{}'; give each its own output",
+                                   workload.tensors[output.tensor].name,
+                                   workload.einsums[writer[output.tensor]].name, einsum.name));
+    }
+    writer[output.tensor] = number;
+  }
+  return writer;
+}
+
+}  // namespace analysis
+}  // namespace polyfuse

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <span>
+
+#include "poly/relation.h"
+#include "polyfuse/analysis/plan.h"
+
+namespace polyfuse::analysis {
+
+/// [] -> operations: the box of `ranges`, less what the einsum's other constraints remove.
+/// Throws InputError if that is nothing.
+poly::Relation iteration_space(const Einsum& einsum, std::span<const Range> ranges, Arithmetic arithmetic);
+
+/// keys -> operations becomes `keys` -> the elements of one operand that they touch.
+poly::Relation touched(const poly::Relation& operations, const Operand& operand, poly::Keys keys);
+
+/// The position of the output among an einsum's operands.
+int output_of(const Einsum& einsum);
+
+/// The einsum that writes each tensor, or -1. Throws InputError if two do.
+std::vector<int> writers(const Workload& workload);
+
+/// Runs `work`, and blames a limit that it meets on one einsum or tensor.
+template <typename Work>
+auto within_limits(const Location& location, const char* kind, const std::string& name, Work work) {
+  try {
+    return work();
+  } catch (const LimitError& error) {
+    throw InputError(location,
+                     "cannot count " + std::string(kind) + " '" + name + "' exactly: " + error.what());
+  }
+}
+
+}  // namespace polyfuse::analysis

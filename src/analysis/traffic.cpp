@@ -1,0 +1,229 @@
+#include "analysis/traffic.h"
+
+#include <algorithm>
+
+#include "analysis/holding.h"
+#include "analysis/meter.h"
+
+namespace polyfuse::analysis {
+namespace {
+
+using poly::Relation;
+using poly::Remainder;
+
+/// The holder or the Compute leaf that a parent serves.
+struct Child {
+  int component;
+  Keys time;
+  HolderCounts* counts;  ///< Null for a leaf.
+  Exchange exchange;
+};
+
+class TrafficCounter {
+ public:
+  TrafficCounter(const Tiling& tiling, const Trace& trace)
+      : tiling_(tiling), tree_(tiling.tree), trace_(trace) {}
+
+  Counts run() {
+    holders_.resize(tree_.holders.size());
+    counts_.holders.reserve(tree_.holders.size());
+    for (std::size_t number = 0; number < holders_.size(); ++number) {
+      const HolderNode& holder = tree_.holders[number];
+      if (holder.is_toll) continue;
+      const Storage& storage = *holder.storage;
+      holders_[number].counts = &counts_.holders.emplace_back(HolderCounts{.component = storage.component,
+                                                                           .tensor = storage.tensor,
+                                                                           .location = storage.location,
+                                                                           .is_home = holder.is_home(),
+                                                                           .persistent = storage.persistent,
+                                                                           .buffers = storage.buffers});
+    }
+    counts_.einsums.reserve(tree_.einsums.size());
+    for (int einsum = 0; einsum < std::ssize(tree_.einsums); ++einsum) {
+      within_limits(tree_.leaf_location(einsum), "einsum", tree_.einsum_name(einsum),
+                    [&] { count_einsum(einsum); });
+    }
+    return std::move(counts_);
+  }
+
+ private:
+  struct HolderState {
+    HolderCounts* counts = nullptr;
+    std::vector<Exchange> exchanges;
+  };
+
+  void count_einsum(int einsum) {
+    node_ = &tree_.einsums[einsum];
+    model_ = &tree_.architecture->models[node_->number];
+    repeats_ = node_->einsum->instances;
+    EinsumCounts& counts = counts_.einsums.emplace_back(EinsumCounts{node_->number, node_->component});
+    const Relation& operations = tiling_.operations[einsum];
+    count_fanouts(operations, counts);
+    if (node_->einsum->is_copy) {
+      count_copy(einsum);
+    } else {
+      const Count computes = operations.count();
+      counts.computes = computes * repeats_;
+      if (node_->split >= 0) counts.recomputes = (computes - operations.keep(0).count()) * repeats_;
+      counts.steps = operations.visits(node_->time).count() * repeats_;
+      counts.traffic.reserve(3 * node_->holders.size());
+      for (int operand = 0; operand < std::ssize(node_->holders); ++operand) count_operand({einsum, operand});
+    }
+    std::sort(counts.traffic.begin(), counts.traffic.end(), [](const Traffic& a, const Traffic& b) {
+      return std::tie(a.component, a.tensor) < std::tie(b.component, b.tensor);
+    });
+  }
+
+  void count_fanouts(const Relation& operations, EinsumCounts& counts) const {
+    Keys gated = 0;
+    counts.fanouts.reserve(node_->dimensions.size());
+    for (const DimensionNode& dimension : node_->dimensions) {
+      FanoutUse& use = counts.fanouts.emplace_back(FanoutUse{dimension.dimension});
+      if (dimension.loops != 0) {
+        use.location = tree_.loops[node_->loops[poly::lowest(dimension.loops)]].loop->location;
+        const auto coordinate = dimension.coordinate < 0
+                                    ? tiling_.coordinate(*node_, dimension)
+                                    : std::vector{poly::KeyTerm{dimension.coordinate, 1}};
+        use.reach += operations.greatest(coordinate);
+      }
+      if (!model_->dimensions[dimension.dimension].power_gateable) continue;
+      gated |= dimension.keys();
+      use.awake = operations.visits(gated).count();
+    }
+  }
+
+  /// Books the einsum as the holder's next user, and gives what passes between the holder and its parent for
+  /// it.
+  Exchange visit_holder(int number) {
+    const HolderNode& holder = tree_.holders[number];
+    HolderState& state = holders_[number];
+    HolderCounts& counts = *state.counts;
+    if (counts.einsums.empty()) {
+      Holding holding = within_limits(holder.storage->location, "tensor", tree_.tensor_name(counts.tensor),
+                                      [&] { return analyze_holder(tiling_, holder, trace_); });
+      const Stretch lifetime = holding.carries ? holder.carrying_lifetime : holder.lifetime;
+      counts.tile = holding.tile;
+      counts.live = holding.live;
+      counts.first_live = lifetime.first;
+      counts.last_live = lifetime.last;
+      counts.einsums.reserve(holder.uses.size());
+      state.exchanges = std::move(holding.exchanges);
+    }
+    counts.einsums.push_back(node_->number);
+    return holder.is_home() ? Exchange() : std::move(state.exchanges[counts.einsums.size() - 1]);
+  }
+
+  /// The keys by which `parent` tells transfers apart. Instances of the child that agree in them share one.
+  Keys distinct_by(int parent, int child, Keys time, int operand) const {
+    for (const DimensionNode& dimension : node_->dimensions) {
+      if (dimension.component > child) break;
+      if (dimension.component <= parent || !model_->dimensions[dimension.dimension].may_reuse[operand]) {
+        time |= dimension.keys();
+      }
+    }
+    return time;
+  }
+
+  bool skips(int component) const { return model_->components[component].skip_initial_output_write; }
+
+  /// The child's fills, as a component above it sees them.
+  Remainder sent_down(const Child& child, int parent, Keys distinct) const {
+    const Remainder& fills = child.exchange.fills;
+    return skips(parent) && skips(child.component) ? fills.keep(distinct)
+                                                   : Remainder{fills.whole.keep(distinct), {}};
+  }
+
+  // From the leaf up. A memory's counts are complete once it has served its child and met its own parent.
+  void count_operand(Use use) {
+    const int tensor = tree_.operand(use).tensor;
+    Child child{node_->component, node_->time, nullptr, leaf_exchange(tiling_, use, trace_)};
+    for (int number = node_->holders[use.operand]; number >= 0; number = tree_.holders[number].above) {
+      const HolderNode& holder = tree_.holders[number];
+      const int component = holder.storage->component;
+      open(component, tensor);
+      const Keys distinct = distinct_by(component, child.component, child.time, use.operand);
+      if (holder.is_toll) {
+        pass_toll(holder, child, distinct, use.operand);
+        continue;
+      }
+      HolderCounts& counts = *holders_[number].counts;
+      const Count moved = meters_[kRead].add(sent_down(child, component, distinct)) +
+                          meters_[kWrite].add({child.exchange.drains.keep(distinct), {}});
+      counts.served += moved * repeats_;
+      if (child.counts != nullptr) child.counts->parent_moved += moved * repeats_;
+
+      child = {component, holder.time, &counts, visit_holder(number)};
+      const Exchange& own = child.exchange;
+      counts.fills +=
+          meters_[kWrite].add(skips(component) ? own.fills : Remainder{own.fills.whole, {}}) * repeats_;
+      counts.drains += meters_[kRead].add({own.drains, {}}) * repeats_;
+    }
+    close();
+  }
+
+  void pass_toll(const HolderNode& toll, const Child& child, Keys distinct, int operand) {
+    const HolderNode* parent = &toll;
+    while (parent->is_toll) parent = &tree_.holders[parent->above];
+    const OperandModel& charged = model_->components[toll.storage->component].operands[operand];
+    if (charged.tolled_down) meters_[kRead].add(sent_down(child, parent->storage->component, distinct));
+    if (charged.tolled_up) meters_[kRead].add({child.exchange.drains.keep(distinct), {}});
+  }
+
+  void count_copy(int einsum) {
+    const Use input{einsum, 1 - node_->output};
+    const int tensor = tree_.operand(input).tensor;
+    const int from = tree_.tensors[tensor].home;
+    const int to = tree_.tensors[tree_.operand({einsum, node_->output}).tensor].home;
+    visit_holder(from);
+    visit_holder(to);
+    const int source = tree_.holders[from].storage->component;
+    const int target = tree_.holders[to].storage->component;
+    const Keys time = tree_.holders[from].time | tree_.holders[to].time;
+    const int inner = std::max(source, target);
+    const Relation moved =
+        source == target ? Relation() : tiling_.touched(input, time | node_->instance(inner));
+    for (const auto& [component, action] : {std::pair{source, kRead}, std::pair{target, kWrite}}) {
+      open(component, tensor);
+      meters_[action].add({moved.keep(distinct_by(component, inner, time, input.operand)), {}});
+    }
+    close();
+  }
+
+  void open(int component, int tensor) {
+    if (open_ && open_->component == component) return;
+    close();
+    open_ = Traffic{component, tensor};
+    for (Meter& meter : meters_) meter.reset(node_->instance(component));
+  }
+
+  void close() {
+    if (!open_) return;
+    for (const int action : {kRead, kWrite}) {
+      open_->total[action] = meters_[action].total() * repeats_;
+      open_->busiest[action] = meters_[action].busiest() * repeats_;
+    }
+    counts_.einsums.back().traffic.push_back(*open_);
+    open_.reset();
+  }
+
+  const Tiling& tiling_;
+  const Tree& tree_;
+  const Trace& trace_;
+  Counts counts_;
+  std::vector<HolderState> holders_;
+
+  // The einsum, and the component and tensor, being counted.
+  const EinsumNode* node_ = nullptr;
+  const ArchitectureModel* model_ = nullptr;
+  Count repeats_;
+  std::optional<Traffic> open_;
+  std::array<Meter, 2> meters_;
+};
+
+}  // namespace
+
+Counts count_traffic(const Tiling& tiling, const Trace& trace) {
+  return TrafficCounter(tiling, trace).run();
+}
+
+}  // namespace polyfuse::analysis

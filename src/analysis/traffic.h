@@ -1,0 +1,10 @@
+#pragma once
+
+#include "analysis/tiling.h"
+
+namespace polyfuse::analysis {
+
+/// The operations, occupancy and traffic of a legal tiling.
+Counts count_traffic(const Tiling& tiling, const Trace& trace);
+
+}  // namespace polyfuse::analysis

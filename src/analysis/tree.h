@@ -1,0 +1,148 @@
+#pragma once
+
+#include <vector>
+
+#include "poly/bits.h"
+#include "polyfuse/spec/spec.h"
+
+// A mapping as the analysis walks it, with all that does not depend on sizes worked out.
+// Einsums are numbered by their place in the tree. A loop's key is the number of loops above it;
+// implied loops take the keys after those, and fanout coordinates the last ones.
+
+namespace polyfuse::analysis {
+
+using poly::Keys;
+
+/// Consecutive einsums, both ends included.
+struct Stretch {
+  int first = 0;
+  int last = -1;
+};
+
+/// One operand of one einsum.
+struct Use {
+  int einsum = 0;
+  int operand = 0;
+};
+
+struct LoopNode {
+  struct Cut {
+    int einsum;
+    int variable;
+  };
+  struct Follow {
+    Use follower;
+    Use leader;
+  };
+
+  const Loop* loop = nullptr;
+  int key = 0;
+  int order = 0;  ///< Among loops and holders, in tree order.
+  Stretch einsums;
+  std::vector<Cut> cuts;
+  std::vector<Follow> follows;
+};
+
+struct ChainNode {
+  const Chain* chain = nullptr;
+  int parent = -1;
+  int first_loop = 0;  ///< Its loops run from this one to before `end_loop`.
+  int end_loop = 0;
+  int depth = 0;  ///< The number of loops above its end.
+  Stretch einsums;
+  std::vector<int> branches;
+  std::vector<int> settled;  ///< Its producers that the parent's split settles.
+};
+
+/// A fanout dimension on an einsum's path.
+struct DimensionNode {
+  int dimension = 0;
+  int component = 0;
+  Keys loops = 0;
+  /// Where einsums share a holder but not their loops on the dimension, the loops' numbers mean different
+  /// things, so instances are told by a key for the coordinate itself. Otherwise -1.
+  int coordinate = -1;
+
+  Keys keys() const { return coordinate < 0 ? loops : poly::bit(coordinate); }
+};
+
+struct EinsumNode {
+  const Einsum* einsum = nullptr;
+  int number = 0;  ///< In the workload.
+  int chain = 0;
+  int component = 0;
+  int output = 0;          ///< Among its operands.
+  int split = -1;          ///< For a producer, the chain whose split settles it.
+  std::vector<int> loops;  ///< By key.
+  Keys time = 0;           ///< Its temporal loops, written and implied.
+  std::vector<DimensionNode> dimensions;
+  std::vector<int> holders;  ///< By operand, the innermost.
+
+  int depth() const { return static_cast<int>(loops.size()); }
+  /// The keys that tell the instances of a component on its path apart.
+  Keys instance(int of) const {
+    Keys keys = 0;
+    for (const DimensionNode& dimension : dimensions)
+      keys |= dimension.component <= of ? dimension.keys() : 0;
+    return keys;
+  }
+};
+
+/// A Storage or a Toll.
+struct HolderNode {
+  const Storage* storage = nullptr;
+  int order = 0;
+  int depth = 0;   ///< The number of loops above it.
+  int above = -1;  ///< The next one of its tensor.
+  bool is_toll = false;
+  bool retains = false;
+  std::vector<Use> uses;  ///< In tree order.
+  Keys time = 0;
+  Keys instance = 0;
+  Keys streamed = 0;  ///< The loops below it that it streams through.
+  Stretch lifetime;
+  Stretch carrying_lifetime;  ///< If it turns out to carry an element from visit to visit.
+
+  bool is_home() const { return above < 0; }
+  Keys keys() const { return time | instance; }
+};
+
+struct TensorNode {
+  int writer = -1;
+  std::vector<Use> readers;  ///< In tree order.
+  int home = -1;
+
+  bool is_intermediate() const { return writer >= 0 && !readers.empty(); }
+};
+
+struct Tree {
+  const Spec* spec = nullptr;
+  const Architecture* architecture = nullptr;
+  std::vector<ChainNode> chains;  ///< The root is the first. All of these lists are in tree order.
+  std::vector<LoopNode> loops;
+  std::vector<EinsumNode> einsums;
+  std::vector<HolderNode> holders;
+  std::vector<TensorNode> tensors;  ///< As in the workload.
+
+  const Operand& operand(Use use) const { return einsums[use.einsum].einsum->operands[use.operand]; }
+  const std::string& einsum_name(int einsum) const { return einsums[einsum].einsum->name; }
+  const std::string& tensor_name(int tensor) const { return spec->workload.tensors[tensor].name; }
+  const std::string& component_name(int component) const { return architecture->components[component].name; }
+  const Location& leaf_location(int einsum) const { return chains[einsums[einsum].chain].chain->end; }
+};
+
+/// Throws InputError for a tree that is wrong at any size.
+Tree compile_tree(const Spec& spec);
+
+/// The stages of compile_tree, in order.
+void assign_loops(Tree& tree);
+void place_holders(Tree& tree);
+void assign_lifetimes(Tree& tree);
+
+/// The position of the einsum's variable that the loop names, or -1.
+int variable_named(const Loop& loop, const Einsum& einsum);
+
+/// "m", or "m/p" for a loop that lists several.
+std::string loop_name(const Loop& loop);
+
+}  // namespace polyfuse::analysis

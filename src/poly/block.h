@@ -1,0 +1,108 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "poly/tally.h"
+
+namespace polyfuse::poly {
+
+/// Thrown where integer arithmetic has no short answer. The caller then asks isl.
+struct Declined {
+  const char* reason;
+};
+
+/// At most N values, held in place.
+template <typename T, int N>
+class Few {
+ public:
+  int size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+  T* begin() { return items_.data(); }
+  T* end() { return begin() + size_; }
+  const T* begin() const { return items_.data(); }
+  const T* end() const { return begin() + size_; }
+  T& operator[](int place) { return items_[place]; }
+  const T& operator[](int place) const { return items_[place]; }
+
+  void clear() { size_ = 0; }
+  void push_back(T item) { insert(size_, item); }
+  void insert(int place, T item) {
+    if (size_ >= N) throw Declined{"too many loops on one line"};
+    for (int i = size_++; i > place; --i) items_[i] = items_[i - 1];
+    items_[place] = item;
+  }
+  void erase(int place) {
+    for (--size_; place < size_; ++place) items_[place] = items_[place + 1];
+  }
+  bool operator==(const Few& other) const { return std::equal(begin(), end(), other.begin(), other.end()); }
+
+ private:
+  int size_ = 0;
+  std::array<T, N> items_;
+};
+
+/// One key of a block: it takes `count` values from `first` on, and each moves the values by `step`.
+struct Slide {
+  Index first;
+  Index count;
+  Index step;  ///< 0 if count is 1.
+
+  Index end() const { return first + count; }
+  bool operator==(const Slide&) const = default;
+};
+
+/// The offsets 0, step, ..., (count - 1) step.
+struct Run {
+  Index count;
+  Index step;
+  bool operator==(const Run&) const = default;
+};
+
+inline constexpr int kMaxSlides = 8;
+inline constexpr int kMaxRuns = 4;
+
+/// A box of keys and, for each point of it, one pattern of values that slides with the keys:
+///   value = base + sum of slide.step (key - slide.first) + one offset from each run.
+/// The tiles of 4 of p in 0..11, under a window of 3 taps, are {base 0, slide {0, 3, 4}, run {6, 1}}.
+struct Block {
+  Index base = 0;
+  Few<Slide, kMaxSlides> slides;
+  Few<Run, kMaxRuns> runs;  ///< Each step is greater than any sum of offsets of the runs before it.
+
+  /// Whether the pattern is an interval.
+  bool is_solid() const { return runs.empty() || (runs.size() == 1 && runs[0].step == 1); }
+  /// The length of the least interval that holds the pattern.
+  Index width() const;
+  /// The least interval that holds the values at all keys.
+  Span hull() const;
+  /// Whether, as far as a quick test shows, no two points of the box share a value.
+  bool slides_clear() const;
+
+  /// Replaces each value v by v, v + step, ..., v + (count - 1) step.
+  void spread(Index count, Index step);
+  /// Keeps the values of one key from `first` to before `end`, which must be among them.
+  void narrow(int place, Index first, Index end);
+
+  bool operator==(const Block&) const = default;
+};
+
+using Blocks = std::vector<Block>;
+
+/// The functions below take blocks over the same keys, and append disjoint blocks to `out`.
+bool boxes_meet(const Block& a, const Block& b);
+/// Moves the parts of `a` outside b's box to `out`. The boxes must meet.
+void peel(Block& a, const Block& b, Blocks& out);
+void intersect(Block a, Block b, Blocks& out);
+void subtract(Block a, Block b, Blocks& out);
+
+/// Joins blocks that have one box and adjacent intervals.
+void join_values(Blocks& blocks);
+/// Joins blocks of which one continues the other along a key.
+void join_boxes(Blocks& blocks);
+
+/// Declines if a line has grown so irregular that isl describes it more briefly.
+void check_size(const Blocks& blocks);
+
+}  // namespace polyfuse::poly

@@ -1,0 +1,152 @@
+#include "poly/factor.h"
+
+namespace polyfuse::poly {
+
+Factor::Factor() {
+  // Not shared between threads, which would contend for its reference count.
+  thread_local const auto unit = std::make_shared<const Line>(Line::interval(0, 0));
+  line_ = unit;
+}
+
+Factor::Factor(Line line, Axes axis)
+    : keys_(line.keys()), axes_(axis), line_(std::make_shared<const Line>(std::move(line))) {}
+
+template <typename OnLine, typename OnRegion>
+Factor Factor::attempt(bool as_line, Axes axes, OnLine on_line, OnRegion on_region) const {
+  if (as_line && line_) {
+    try {
+      return {on_line(), axes};
+    } catch (const Declined&) {
+      // isl takes over.
+    }
+  }
+  return Factor(on_region());
+}
+
+Region Factor::region() const {
+  return line_ ? Region(*line_, axes_) : Region(keys_, axes_, set_);
+}
+
+bool Factor::is_same(const Factor& other) const {
+  if (keys_ != other.keys_ || axes_ != other.axes_) return false;
+  if (line_ && other.line_) return line_ == other.line_ || *line_ == *other.line_;
+  return set_.get() == other.set_.get();
+}
+
+bool Factor::is_subset(const Factor& other) const {
+  if (is_same(other)) return true;
+  return line_ && other.line_ ? subtract(other).is_empty() : region().is_subset(other.region());
+}
+
+Count Factor::count() const {
+  return line_ ? line_->count() : region().tally(0).largest();
+}
+
+Tally Factor::tally(Keys by) const {
+  return line_ ? line_->tally(by) : region().tally(by);
+}
+
+Count Factor::largest(Keys by) const {
+  if ((by & keys_) == 0) return count();
+  if (axes_ == 0 && (keys_ & ~by) == 0) return 1;
+  return line_ ? line_->largest(by) : tally(by).largest();
+}
+
+Index Factor::greatest(std::span<const KeyTerm> terms) const {
+  return line_ ? line_->greatest(terms) : region().greatest(terms);
+}
+
+Factor Factor::on_axis(Axes axis) const {
+  Factor moved = *this;
+  moved.axes_ = axis;
+  return moved;
+}
+
+Factor Factor::without(Keys dropped) const {
+  if ((dropped & keys_) == 0) return *this;
+  return attempt(
+      true, axes_, [&] { return line_->without(dropped); }, [&] { return region().without(dropped, 0); });
+}
+
+Factor Factor::visits() const {
+  if (axes_ == 0) return *this;
+  return attempt(
+      true, 0, [&] { return line_->visits(); }, [&] { return region().without(0, kAll); });
+}
+
+Factor Factor::times(const Factor& other) const {
+  if (other.is_unit()) return *this;
+  if (is_unit()) return other;
+  const Axes axes = axes_ | other.axes_;
+  return attempt(
+      other.line_ && size_of(axes) <= 1, axes, [&] { return line_->plus(*other.line_); },
+      [&] { return region().widened(other.keys_, axes).intersect(other.region().widened(keys_, axes)); });
+}
+
+Factor Factor::with_zeros(Keys keys) const {
+  Factor wide = *this;
+  for (const int key : Members(keys)) wide = wide.times(Factor(Line::of_keys(bit(key), 0), 0));
+  return wide;
+}
+
+Factor Factor::mirrored(Keys keys) const {
+  if ((keys & keys_) == 0) return *this;
+  return attempt(
+      true, axes_, [&] { return line_->mirrored(keys); }, [&] { return region().mirrored(keys); });
+}
+
+Factor Factor::cut(int axis, int key, Index size, Index initial) const {
+  if (line_ && line_->fits_in(initial)) return *this;
+  return attempt(
+      true, axes_, [&] { return line_->cut(key, size, initial); },
+      [&] { return region().cut(axis, key, size, initial); });
+}
+
+Factor Factor::intersect(const Factor& other) const {
+  if (is_same(other) || (other.is_unit() && !other.is_empty())) return *this;
+  if (is_unit() && !is_empty()) return other;
+  const Keys keys = keys_ | other.keys_;
+  const Axes axes = axes_ | other.axes_;
+  const auto widened = [&](const Factor& side) {
+    Line line = side.keys_ == keys ? *side.line_ : side.line_->plus(Line::of_keys(0, keys & ~side.keys_));
+    return side.axes_ == axes ? line : line.plus(Line::everything());
+  };
+  return attempt(
+      other.line_ && size_of(axes) <= 1, axes, [&] { return widened(*this).intersect(widened(other)); },
+      [&] { return region().widened(keys, axes).intersect(other.region().widened(keys, axes)); });
+}
+
+Factor Factor::subtract(const Factor& other) const {
+  return attempt(
+      other.line_ != nullptr, axes_, [&] { return line_->subtract(*other.line_); },
+      [&] { return region().subtract(other.region()); });
+}
+
+Factor Factor::unite(const Factor& other) const {
+  return attempt(
+      other.line_ != nullptr, axes_, [&] { return line_->unite(*other.line_); },
+      [&] { return region().unite(other.region()); });
+}
+
+Factor Factor::first(Keys over) const {
+  if ((over & keys_) == 0 || is_partition()) return *this;
+  return attempt(
+      true, axes_, [&] { return line_->first(over); }, [&] { return region().first(over); });
+}
+
+Factor Factor::delayed(int key) const {
+  return attempt(
+      true, axes_, [&] { return line_->delayed(key); }, [&] { return region().delayed(key); });
+}
+
+Factor Factor::carried(int level, Keys inner) const {
+  inner &= keys_;
+  if (inner == 0) return has(keys_, level) ? intersect(delayed(level)) : *this;
+  const Factor all_visits = visits();
+  const Factor last_visits = all_visits.mirrored(inner).first(inner).mirrored(inner);
+  Factor left = intersect(last_visits).without(inner);
+  if (has(keys_, level)) left = left.delayed(level);
+  return intersect(all_visits.first(inner)).intersect(left);
+}
+
+}  // namespace polyfuse::poly

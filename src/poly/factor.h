@@ -1,0 +1,72 @@
+#pragma once
+
+#include <memory>
+
+#include "poly/region.h"
+
+namespace polyfuse::poly {
+
+/// A relation over a few keys and axes. It is a Line for as long as that can express it, and a Region from
+/// then on. It is immutable and cheap to copy.
+class Factor {
+ public:
+  /// The one point of no keys and no axes.
+  Factor();
+  /// `axis` has one member, or none for a line of keys alone.
+  Factor(Line line, Axes axis);
+  explicit Factor(const Region& region) : keys_(region.keys()), axes_(region.axes()), set_(region.set()) {}
+
+  Keys keys() const { return keys_; }
+  Axes axes() const { return axes_; }
+  bool is_unit() const { return keys_ == 0 && axes_ == 0; }
+  /// Null for a Region.
+  const Line* line() const { return line_.get(); }
+  Region region() const;
+
+  bool is_empty() const { return line_ ? line_->is_empty() : region().is_empty(); }
+  bool is_partition() const { return line_ && line_->is_partition(); }
+  /// A quick test: equal factors can fail it.
+  bool is_same(const Factor& other) const;
+  bool is_subset(const Factor& other) const;
+  Count count() const;
+  Tally tally(Keys by) const;
+  /// The most points at one value of `by`.
+  Count largest(Keys by) const;
+  Index greatest(std::span<const KeyTerm> terms) const;
+
+  /// The same line on another axis.
+  Factor on_axis(Axes axis) const;
+  Factor without(Keys dropped) const;
+  /// The points of the keys at which it is not empty.
+  Factor visits() const;
+  /// The product with a factor that shares no key and no axis.
+  Factor times(const Factor& other) const;
+  /// With more keys, which are 0.
+  Factor with_zeros(Keys keys) const;
+  Factor mirrored(Keys keys) const;
+  Factor cut(int axis, int key, Index size, Index initial) const;
+
+  /// A key or an axis that one side lacks is free there.
+  Factor intersect(const Factor& other) const;
+  /// These take a factor over the same keys and axes.
+  Factor subtract(const Factor& other) const;
+  Factor unite(const Factor& other) const;
+
+  /// For each point and the remaining keys, the lexicographically least value of `over`.
+  Factor first(Keys over) const;
+  /// What a visit has from the visit before it, where loop `level` has just stepped and the loops `inner`
+  /// have started again. The level need not be a key of this factor.
+  Factor carried(int level, Keys inner) const;
+
+ private:
+  template <typename OnLine, typename OnRegion>
+  Factor attempt(bool as_line, Axes axes, OnLine on_line, OnRegion on_region) const;
+  Factor delayed(int key) const;
+
+  Keys keys_ = 0;
+  Axes axes_ = 0;
+  std::shared_ptr<const Line> line_;
+  Set set_;
+};
+
+}  // namespace polyfuse::poly

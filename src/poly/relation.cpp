@@ -1,0 +1,158 @@
+// Building and measuring relations.
+
+#include "poly/relation.h"
+
+#include <utility>
+
+namespace polyfuse::poly {
+
+Relation::Relation(std::vector<Factor> factors, Keys scope)
+    : factors_(std::move(factors)), scope_(scope), empty_(false) {
+  std::erase_if(factors_, [](const Factor& factor) { return factor.is_unit(); });
+  for (const Factor& factor : factors_) scope_ |= factor.keys();
+}
+
+Relation Relation::unit(Keys scope, std::size_t room) {
+  Relation relation;
+  relation.scope_ = scope;
+  relation.empty_ = false;
+  relation.factors_.reserve(room);
+  return relation;
+}
+
+void Relation::add(Factor factor) {
+  if (!factor.is_unit()) factors_.push_back(std::move(factor));
+}
+
+Factor Relation::extract(Keys keys) {
+  Factor product;
+  for (const Factor& factor : factors_) {
+    if ((factor.keys() & keys) != 0) product = product.times(factor);
+  }
+  std::erase_if(factors_, [&](const Factor& factor) { return (factor.keys() & keys) != 0; });
+  return product;
+}
+
+Count Relation::count() const {
+  Count points = empty_ ? 0 : 1;
+  for (const Factor& factor : factors_) points *= factor.count();
+  return points;
+}
+
+Count Relation::largest(Keys by) const {
+  Count points = empty_ ? 0 : 1;
+  for (const Factor& factor : factors_) points *= factor.largest(by);
+  return points;
+}
+
+Tally Relation::tally(Keys by) const {
+  Tally product(0);
+  if (!empty_) product.add({}, 1);
+  for (const Factor& factor : factors_) product = product.times(factor.tally(by));
+  return product;
+}
+
+std::optional<Count> Relation::even_spread(Keys by) const {
+  Count size = 1;
+  for (const Factor& factor : factors_) {
+    for (const int key : Members(factor.keys() & by)) {
+      const Line* line = factor.line();
+      if (line == nullptr || line->blocks().size() != 1) return std::nullopt;
+      const Slide& slide = line->blocks()[0].slides[place_of(factor.keys(), key)];
+      if (slide.first != 0) return std::nullopt;
+      size *= slide.count;
+    }
+  }
+  return size;
+}
+
+Index Relation::greatest(std::span<const KeyTerm> terms) const {
+  Keys keys = 0;
+  for (const KeyTerm& term : terms) keys |= bit(term.key);
+  Index sum = 0;
+  for (const Factor& factor : factors_) {
+    if ((factor.keys() & keys) != 0) sum = checked_add(sum, factor.greatest(terms));
+  }
+  return sum;
+}
+
+std::string Relation::str(const Names& names) const {
+  Factor product;
+  for (const Factor& factor : uncut().factors_) product = product.times(factor);
+  const Region whole = product.with_zeros(scope_ & ~product.keys()).region();
+  return (empty_ ? whole.subtract(whole).widened(0, before(static_cast<int>(names.axes.size()))) : whole)
+      .str(names);
+}
+
+void Relation::cut(int variable, int key, Index size, Index initial) {
+  scope_ |= bit(key);
+  for (Factor& factor : factors_) {
+    if (has(factor.axes(), variable)) factor = factor.cut(variable, key, size, initial);
+  }
+}
+
+Relation Relation::uncut() const {
+  if (empty_) return *this;
+  Relation result = unit(scope_, factors_.size());
+  for (const Factor& factor : factors_) {
+    if (const Line* line = factor.line()) {
+      result.add(factor.without(line->zero_keys()));
+    } else {
+      result.add(Factor(factor.region().without(0, ~kPlainAxes)));
+    }
+  }
+  return result;
+}
+
+Relation Relation::with_key(int key, std::span<const KeyTerm> terms, Keys dropped) const {
+  Keys sources = 0;
+  for (const KeyTerm& term : terms) sources |= bit(term.key);
+  dropped &= sources;
+  Relation result = *this;
+  result.scope_ = (scope_ & ~dropped) | bit(key);
+  const Factor factor = result.extract(sources);
+  sources &= factor.keys();
+  if (sources == 0) return result;
+  const auto is_copy = [&](const KeyTerm& term) { return bit(term.key) == sources && term.weight == 1; };
+  if (factor.line() != nullptr && (sources & ~dropped) == 0 &&
+      std::any_of(terms.begin(), terms.end(), is_copy)) {
+    result.add(Factor(factor.line()->renamed(lowest(sources), key), factor.axes()));
+  } else {
+    result.add(Factor(factor.region().with_key(key, terms).without(dropped, 0)));
+  }
+  return result;
+}
+
+Relation Relation::keep(Keys keys) const {
+  if (empty_) return *this;
+  Relation result = unit(scope_ & keys, factors_.size());
+  for (const Factor& factor : factors_) {
+    if (factor.axes() != 0 || (factor.keys() & keys) != 0) result.add(factor.without(~keys));
+  }
+  return result;
+}
+
+Relation Relation::visits(Keys keys) const {
+  return image({}, keys);
+}
+
+Remainder Remainder::keep(Keys keys) const {
+  if (removed.is_empty() || (whole.scope() & ~keys) == 0) return {whole.keep(keys), removed.keep(keys)};
+  // A point is gone only if, in each factor, all that project onto it were removed.
+  std::vector<Factor> all;
+  std::vector<Factor> gone;
+  for (const auto& [mine, theirs] : whole.align(removed)) {
+    const Factor& kept = all.emplace_back(mine.without(~keys));
+    if ((mine.keys() & ~keys) == 0) {
+      gone.push_back(theirs);
+    } else if (mine.is_same(theirs)) {
+      gone.push_back(kept);
+    } else if (gone.emplace_back(kept.subtract(mine.subtract(theirs).without(~keys))).is_empty()) {
+      return {whole.keep(keys), {}};
+    }
+  }
+  const Keys scope = whole.scope() & keys;
+  return {Relation(std::move(all), scope), Relation(std::move(gone), scope)};
+}
+
+}  // namespace polyfuse::poly

@@ -36,7 +36,9 @@ class TrafficCounter {
     int leaf = 0;
     int component = 0;
     int tensor = 0;
-    auto operator<=>(const Account&) const = default;
+    bool operator<(const Account& other) const {
+      return std::tie(leaf, component, tensor) < std::tie(other.leaf, other.component, other.tensor);
+    }
   };
 
   /// Books transfers of an instance of `inner` at that component or at one outside it, where those that

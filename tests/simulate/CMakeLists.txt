@@ -1,0 +1,1 @@
+polyfuse_test(simulate SOURCES simulate_test.cpp LIBRARIES polyfuse::frontend polyfuse::simulate)

@@ -1,0 +1,1 @@
+polyfuse_test(report SOURCES report_test.cpp LIBRARIES polyfuse_report)

@@ -16,7 +16,7 @@ inline constexpr std::uint64_t kAccessesPerOperation = 4;
 inline constexpr std::uint64_t kMaxBoxPoints = 32'000'000;
 /// Iterations of temporal loops, and different iterations of spatial loops.
 inline constexpr std::uint64_t kMaxMoments = 64'000'000;
-inline constexpr std::uint64_t kMaxLanes = 2'000'000;
+inline constexpr std::uint64_t kMaxLanes = 500'000;
 
 /// Counts something that the simulator has to keep, and refuses the design once there is too much of it.
 class Budget {

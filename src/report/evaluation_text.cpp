@@ -16,7 +16,7 @@ using report::quantity;
 using report::Table;
 
 /// The longest list of einsums that a cell spells out.
-constexpr std::size_t kLongestList = 16;
+constexpr std::size_t kLongestList = 13;
 
 class EvaluationPrinter {
  public:

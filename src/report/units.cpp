@@ -27,7 +27,7 @@ std::string grouped(Count count) {
 }
 
 std::string compact(Count count) {
-  return count < 10'000'000 ? grouped(count) : quantity(count.to_double(), "");
+  return count < 1'000'000 ? grouped(count) : quantity(count.to_double(), "");
 }
 
 std::string bytes(double bits) {

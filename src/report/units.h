@@ -16,7 +16,7 @@ std::string quantity(std::optional<double> value, std::string_view unit);
 /// Every digit, such as "34,359,738,368".
 std::string grouped(Count count);
 
-/// Every digit below ten million, and from there on such as "34.4 G".
+/// Every digit below a million, and from there on such as "34.4 G".
 std::string compact(Count count);
 
 /// In bytes with a binary prefix, such as "1.5 KiB"; "unlimited" if infinite.

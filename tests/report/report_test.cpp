@@ -24,7 +24,7 @@ TEST(Units, QuantitiesHaveThreeDigitsAndAPrefix) {
 
 TEST(Units, CountsAreExactUntilTheyAreLong) {
   EXPECT_EQ(report::compact(999), "999");
-  EXPECT_EQ(report::compact(9'999'999), "9,999,999");
+  EXPECT_EQ(report::compact(999'999), "999,999");
   EXPECT_EQ(report::compact(34'359'738'368), "34.4 G");
   EXPECT_EQ(report::grouped(134'359'738'368), "134,359,738,368");
 }

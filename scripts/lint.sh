@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Runs clang-format, ruff, mypy and clang-tidy. It installs the first and last with apt-get if they are
+# missing, and the other two into build/lint-env.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+scripts/install-packages.sh clang-format clang-tidy python3-venv
+[[ -f build/compile_commands.json ]] || cmake --preset default --log-level=WARNING
+[[ -x build/lint-env/bin/pip ]] || python3 -m venv build/lint-env
+build/lint-env/bin/pip install --quiet --disable-pip-version-check --requirement scripts/lint-requirements.txt
+
+folders=(apps bench include src tests)
+echo "clang-format"
+find "${folders[@]}" \( -name '*.cpp' -o -name '*.h' \) -print0 | xargs -0 clang-format --dry-run --Werror
+echo "ruff"
+build/lint-env/bin/ruff check .
+build/lint-env/bin/ruff format --check .
+echo "mypy"
+build/lint-env/bin/mypy --strict bench
+echo "clang-tidy"
+find "${folders[@]}" -name '*.cpp' -print0 |
+  xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build --quiet --extra-arg=-Wno-unknown-warning-option 2>&1 |
+  sed -E '/^[0-9]+ warnings? generated\.$/d'

@@ -1,0 +1,73 @@
+// usage: evaluate_bench [--benchmark_...] [FILE | NAME=VALUE]...
+// Times the fused chains, and the design in the files if there are any.
+
+#include <benchmark/benchmark.h>
+
+#include <cstdio>
+
+#include "polyfuse/driver/driver.h"
+#include "polyfuse/frontend/load.h"
+#include "polyfuse/report/json.h"
+
+namespace polyfuse {
+namespace {
+
+struct Design {
+  std::vector<std::string> files;
+  std::vector<Setting> settings;
+};
+
+template <typename Work>
+void add(const std::string& name, const Work& work) {
+  const auto repeat = [work](benchmark::State& state) {
+    while (state.KeepRunning()) benchmark::DoNotOptimize(work());
+  };
+  benchmark::RegisterBenchmark(name.c_str(), repeat)->Unit(benchmark::kMicrosecond);
+}
+
+void add_stages(const std::string& name, const Design& design) {
+  const auto spec = std::make_shared<const Spec>(load_files(design.files, design.settings));
+  const auto evaluation = std::make_shared<const Evaluation>(evaluate(*spec));
+  const auto plan = std::make_shared<const Plan>(*spec);
+  add(name + "/load", [design] { return load_files(design.files, design.settings); });
+  add(name + "/evaluate", [spec] { return evaluate(*spec); });  // With a fresh plan each time.
+  add(name + "/run_plan", [spec, plan] { return plan->run(); });
+  add(name + "/price", [spec, evaluation] { return price(*spec, evaluation->counts); });  // With a copy.
+  add(name + "/json", [spec, evaluation] { return evaluation_json(*spec, *evaluation); });
+}
+
+Design chain(const char* length) {
+  return {{POLYFUSE_ROOT "/configs/arch/teaching.yaml", POLYFUSE_ROOT "/bench/chain.yaml"},
+          {{"LENGTH", length}}};
+}
+
+Design given_design(const std::vector<std::string>& arguments) {
+  Design design;
+  for (const std::string& argument : arguments) {
+    const std::size_t equals = argument.find('=');
+    if (equals < argument.find('/')) {
+      design.settings.push_back({argument.substr(0, equals), argument.substr(equals + 1)});
+    } else {
+      design.files.push_back(argument);
+    }
+  }
+  return design;
+}
+
+}  // namespace
+}  // namespace polyfuse
+
+int main(int argc, char** argv) {
+  benchmark::Initialize(&argc, argv);
+  try {
+    if (argc > 1) polyfuse::add_stages("design", polyfuse::given_design({argv + 1, argv + argc}));
+    polyfuse::add_stages("chain32", polyfuse::chain("32"));
+    polyfuse::add_stages("chain320", polyfuse::chain("320"));
+    benchmark::RunSpecifiedBenchmarks();
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 2;
+  }
+  benchmark::Shutdown();
+  return 0;
+}

@@ -58,10 +58,14 @@ std::string disagreement(const Spec& spec, const Outcome& simulated) {
   return text;
 }
 
-/// RapidCheck would print a string with its line breaks escaped; the failure message has it in full.
+/// RapidCheck would print a plain string with its line breaks escaped.
 struct Design {
   std::string text;
 };
+
+std::ostream& operator<<(std::ostream& out, const Design& design) {
+  return out << design.text;
+}
 
 rc::Gen<Design> designs() {
   const auto seeds =
@@ -88,7 +92,7 @@ TEST(Agreement, RandomDesignsGiveEqualCounts) {
     const std::string problem = disagreement(spec, simulated);
     if (problem.empty()) return;
     if (const char* path = std::getenv("POLYFUSE_FAILED_DESIGN")) std::ofstream(path) << text;
-    RC_FAIL(problem + text);
+    RC_FAIL(problem);
   });
   ASSERT_TRUE(agree);
   std::cout << accepted << " of " << tried << " designs were accepted\n";

@@ -19,6 +19,7 @@ polyfuse_layer(frontend
     parser.cpp
     renames.cpp
     renderer.cpp
+    scope.cpp
     sets.cpp
     settings.cpp
     template.cpp

@@ -39,8 +39,9 @@ class Reader {
     }
     for (const Node* item : projection.items) {
       // YAML reads `[X: i + j, c]` as a list with a map in it.
-      for (const Node::Entry& entry : item->entries)
+      for (const Node::Entry& entry : item->entries) {
         add_index(access, entry.name(), entry.value->as_name("an index"), item->location);
+      }
       if (item->entries.empty()) add_index(access, "", item->as_name("an index"), item->location);
     }
   }
@@ -63,8 +64,9 @@ class Reader {
       for (std::size_t open = rest.find_first_of("[]"); open != npos; open = rest.find_first_of("[]")) {
         const std::size_t close = rest.find_first_of("[]", open + 1);
         if (rest[open] == ']' || close == npos) refuse("its square brackets do not match");
-        if (rest[close] == '[')
+        if (rest[close] == '[') {
           refuse("a bracket is not closed, or an index comes from a tensor, which is not supported");
+        }
         const std::string_view before = trim_right(rest.substr(0, open));
         const std::string_view name =
             before.substr(before.rend() - std::find_if_not(before.rbegin(), before.rend(), is_name_part));
@@ -139,14 +141,16 @@ class Reader {
       const Expression index = bare ? Expression{Expression::Kind::Name, std::string(text)}
                                     : parse_expression(text, Dialect::Affine);
       std::string name = rank.empty() ? to_upper(text) : std::string(rank);
-      if (!is_identifier(name) || !is_upper(name[0]))
+      if (!is_identifier(name) || !is_upper(name[0])) {
         throw ExpressionError(fmt::format("the rank {} must start with a capital", quote(name)));
+      }
       if (std::find(access.ranks.begin(), access.ranks.end(), name) != access.ranks.end()) {
         throw ExpressionError(fmt::format(
             "the rank {0} is indexed twice; give one another name, as in '{0}2: {1}'", name, text));
       }
-      if (access.ranks.size() >= kMaxRanks)
+      if (access.ranks.size() >= kMaxRanks) {
         throw ExpressionError(fmt::format("the tensor has more than the limit of {} ranks", kMaxRanks));
+      }
       access.indices.push_back(read_index(index, einsum_.variables, constants_));
       access.ranks.push_back(std::move(name));
     } catch (const ExpressionError& error) {

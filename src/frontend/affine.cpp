@@ -52,8 +52,9 @@ IndexExpression add_scaled(IndexExpression sum, const IndexExpression& other, In
     auto like = std::find_if(sum.quotients.begin(), sum.quotients.end(), [&](const Quotient& own) {
       return own.divisor == quotient.divisor && own.numerator == quotient.numerator;
     });
-    if (like == sum.quotients.end())
+    if (like == sum.quotients.end()) {
       like = sum.quotients.insert(like, {0, quotient.numerator, quotient.divisor});
+    }
     grow(like->coefficient, quotient.coefficient);
   }
   std::erase_if(sum.terms, [](const auto& term) { return term.coefficient == 0; });
@@ -99,8 +100,9 @@ Fraction negated(const Fraction& a) {
 
 Fraction times(const Fraction& a, const Fraction& b) {
   if (!is_constant(b.numerator)) {
-    if (!is_constant(a.numerator))
+    if (!is_constant(a.numerator)) {
       throw ExpressionError("rank variables can be multiplied only by constants");
+    }
     return times(b, a);
   }
   return reduced(add_scaled({}, a.numerator, b.numerator.constant), product(a.denominator, b.denominator));
@@ -123,8 +125,9 @@ Fraction rounded_up(const Fraction& a) {
 }
 
 Index constant_of(const Fraction& a, std::string_view use) {
-  if (!is_constant(a.numerator) || a.denominator != 1)
+  if (!is_constant(a.numerator) || a.denominator != 1) {
     throw ExpressionError(fmt::format("{} takes only whole constants here", use));
+  }
   return a.numerator.constant;
 }
 
@@ -174,8 +177,9 @@ class Reader {
 
   /// The condition if `holds`, otherwise its negation.
   Condition condition(const Expression& e, bool holds) {
-    if (e.kind == Form::Literal && e.value.is(Value::Kind::Boolean))
+    if (e.kind == Form::Literal && e.value.is(Value::Kind::Boolean)) {
       return non_negative({e.value.truth() == holds ? 0 : -1});
+    }
     if (e.kind == Form::Comparison) return chain(e, holds);
     if (e.kind == Form::Unary && e.operators[0] == Operator::Not) return condition(e.operands[0], !holds);
     if (e.kind != Form::Binary || (e.operators[0] != Operator::And && e.operators[0] != Operator::Or)) {
@@ -271,8 +275,9 @@ class Reader {
     for (std::size_t i = 0; i < e.operators.size(); ++i) {
       if (items(e.operands[i]).empty() || items(e.operands[i + 1]).empty()) not_arithmetic();
       for (const Expression& left : items(e.operands[i])) {
-        for (const Expression& right : items(e.operands[i + 1]))
+        for (const Expression& right : items(e.operands[i + 1])) {
           parts.push_back(compare(left, e.operators[i], right, holds));
+        }
       }
     }
     return junction(holds, std::move(parts));

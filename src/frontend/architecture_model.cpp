@@ -109,9 +109,7 @@ class LatencyScope : public Scope {
       for (const auto& action : actions_) all.push_back(Value::object(*action));
       return Value::list(std::move(all));
     }
-    const bool is_scale = is_one_of(kScales, name);
-    if ((!is_scale && !is_one_of(kEarlierLatencyNames, name)) || outer()->find(name)) return std::nullopt;
-    if (is_scale) return Value::integer(1);
+    if (!is_one_of(kEarlierLatencyNames, name) || outer()->find(name)) return std::nullopt;
     throw ExpressionError(
         fmt::format("{} is from an earlier dialect of AccelForge, which is not supported; write it with "
                     "'actions', as in actions['read'].n_calls / actions['read'].throughput",
@@ -121,6 +119,31 @@ class LatencyScope : public Scope {
 
  private:
   const Actions& actions_;
+};
+
+/// As in AccelForge, a set in a fanout may name a rename that the workload lacks; it is then empty.
+class ForgivingScope : public Scope {
+ public:
+  ForgivingScope(Scope& strict, const NameSet& nothing, const Location& location,
+                 std::vector<std::string>& warnings)
+      : Scope(&strict), nothing_(nothing), location_(location), warnings_(warnings) {}
+
+  std::optional<Value> own(std::string_view name) override {
+    if (std::optional<Value> found = outer()->find(name)) return found;
+    const std::string start =
+        location_.prefix(fmt::format("{} is not defined, so it counts as no tensor", quote(name)));
+    if (std::none_of(warnings_.begin(), warnings_.end(),
+                     [&](const std::string& given) { return given.starts_with(start); })) {
+      warnings_.push_back(start + outer()->near_spelling(name).value_or("; define it under 'renames'"));
+    }
+    return Value::set(nothing_);
+  }
+  void list_own(std::vector<std::string>& /*names*/) const override {}
+
+ private:
+  NameSet nothing_;
+  const Location& location_;
+  std::vector<std::string>& warnings_;
 };
 
 /// The maps from tensors of one Memory or Toll, which are prepared once for all einsums.
@@ -173,23 +196,26 @@ void set_direction(const Node& node, OperandModel& operand) {
 class Evaluation : public Scope {
  public:
   Evaluation(const Blueprint& blueprint, const Workload& workload, const Einsum& einsum, Scope& outer,
-             Budget& budget)
+             const Context& context)
       : Scope(&outer),
         blueprint_(blueprint),
         workload_(workload),
         einsum_(einsum),
-        budget_(budget),
-        extras_(map_at(*blueprint.section, "extra_attributes_for_all_component_models"), this, budget,
+        budget_(context.budget),
+        warnings_(context.warnings),
+        extras_(map_at(*blueprint.section, "extra_attributes_for_all_component_models"), this, budget_,
                 Fields::Style::FreeForm) {
-    for (const Blueprint::Part& part : blueprint.components)
-      scopes_.push_back(std::make_unique<NodeScope>(*part.node, &extras_, budget));
+    for (const Blueprint::Part& part : blueprint.components) {
+      scopes_.push_back(std::make_unique<NodeScope>(*part.node, &extras_, budget_));
+    }
   }
 
   std::optional<Value> own(std::string_view name) override {
     for (std::size_t c = 0; c < scopes_.size(); ++c) {
       if (blueprint_.architecture.components[c].name == name) return Value::object(*scopes_[c]);
     }
-    return std::nullopt;
+    // A scale that neither the node nor a variable gives is 1.
+    return is_one_of(kScales, name) && !outer()->find(name) ? std::optional(Value::integer(1)) : std::nullopt;
   }
   void list_own(std::vector<std::string>& names) const override {
     for (const Component& component : blueprint_.architecture.components) names.push_back(component.name);
@@ -215,8 +241,9 @@ class Evaluation : public Scope {
     model.actions_scale = fields.scale("actions_scale");
     const double parallel = fields.number("n_parallel_instances", Bound::Positive).value_or(1);
     const std::optional<double> leak = fields.number("leak_power", Bound::NonNegative);
-    if (leak || !part.needs_model)
+    if (leak || !part.needs_model) {
       model.leak_power = leak.value_or(0) * fields.scale("leak_power_scale") * parallel;
+    }
 
     Actions actions;
     model.energy = {0.0, 0.0};
@@ -227,8 +254,9 @@ class Evaluation : public Scope {
     }
     model.latency = latency(fields, actions);
     const ComponentKind kind = blueprint_.architecture.components[position].kind;
-    if (kind == ComponentKind::Memory || kind == ComponentKind::Toll)
+    if (kind == ComponentKind::Memory || kind == ComponentKind::Toll) {
       model.operands = operands(fields, actions, maps);
+    }
     return model;
   }
 
@@ -268,7 +296,14 @@ class Evaluation : public Scope {
       const Tensor& tensor = workload_.tensors[einsum_.operands[i].tensor];
       models[i].bits_per_value =
           widths[i] != nullptr ? holder.integer(*widths[i], "bits_per_value", 1) : tensor.bits_per_value;
-      if (directions[i] != nullptr) set_direction(*directions[i], models[i]);
+      if (directions[i] != nullptr) {
+        set_direction(*directions[i], models[i]);
+      } else if (const Node* given = holder.map().find("direction")) {
+        throw InputError(
+            given->location,
+            fmt::format("'direction' does not cover {}; the key 'Other' takes what the other keys leave",
+                        tensor.name));
+      }
     }
     const std::vector<const Node*> holder_values = maps.values.resolve(einsum_, holder);
     const double holder_bits = holder.number("bits_per_action", Bound::Positive).value_or(1);
@@ -301,7 +336,8 @@ class Evaluation : public Scope {
     model.may_reuse.assign(einsum_.operands.size(), true);
     const std::string_view key = node.find("may_reuse") != nullptr ? "may_reuse" : "reuse";
     if (const Node* given = node.find(key)) {
-      const NameSet shared = fields.tensors(*given, key);
+      ForgivingScope scope(fields, {&workload_, &einsum_}, given->location, warnings_);
+      const NameSet shared = Fields(no_fields(), &scope, budget_).tensors(*given, key);
       for (std::size_t i = 0; i < model.may_reuse.size(); ++i) model.may_reuse[i] = shared.has(i);
     }
     return model;
@@ -311,6 +347,7 @@ class Evaluation : public Scope {
   const Workload& workload_;
   const Einsum& einsum_;
   Budget& budget_;
+  std::vector<std::string>& warnings_;
   Fields extras_;
   std::vector<std::unique_ptr<NodeScope>> scopes_;
 };
@@ -330,8 +367,7 @@ std::vector<ArchitectureModel> evaluate_architecture(const Blueprint& blueprint,
       context.budget.spend(variables.entries.size());
       EinsumScope einsum_sets(sets, e, &context.variables);
       Fields own_variables(variables, &einsum_sets, context.budget, Fields::Style::FreeForm);
-      models.push_back(
-          Evaluation(blueprint, sets.workload, einsums[e], own_variables, context.budget).run(maps));
+      models.push_back(Evaluation(blueprint, sets.workload, einsums[e], own_variables, context).run(maps));
     });
   }
   return models;

@@ -18,8 +18,9 @@ Keys keys_of(ComponentKind kind) {
   if (kind == ComponentKind::Container) return keys;
   if (kind == ComponentKind::Memory) keys.emplace_back("size");
   keys.emplace_back(kind == ComponentKind::Toll ? "direction" : "skip_initial_output_write");
-  if (kind != ComponentKind::Compute)
+  if (kind != ComponentKind::Compute) {
     keys.insert(keys.end(), {"tensors", "bits_per_value", "bits_per_action", "values_per_action"});
+  }
   keys.insert(keys.end(),
               {"actions", "leak_power", "total_latency", "energy_scale", "throughput_scale", "latency_scale",
                "leak_power_scale", "actions_scale", "n_parallel_instances", "component_class", "area",
@@ -39,8 +40,9 @@ Keys standard_actions(ComponentKind kind) {
 }
 
 void check_bounds(const Node& owner, std::string_view key) {
-  for (const Node* bound : list_at(owner, key))
+  for (const Node* bound : list_at(owner, key)) {
     check_keys(*bound, "a bound", {"expression", "operator", "value"});
+  }
 }
 
 void check_mapper_constraints(const Node& component) {
@@ -55,8 +57,9 @@ void check_mapper_constraints(const Node& component) {
 [[noreturn]] void refuse_node(const Node& node) {
   const std::vector<std::string> known = {"!Memory",    "!Toll",         "!Compute",
                                           "!Container", "!Hierarchical", "!Fork"};
-  if (node.tag.empty())
+  if (node.tag.empty()) {
     throw InputError(node.location, "a node of the architecture needs one of the tags " + join(known));
+  }
   if (node.tag == "!Network" || node.tag == "!Array") {
     throw InputError(node.location, fmt::format("{} nodes are not supported yet; a !Container gives a "
                                                 "fanout, and a !Toll charges for what passes",
@@ -87,7 +90,8 @@ class Reader {
     if (std::none_of(components().begin(), components().end(), is_compute)) {
       throw InputError(section.location, "the architecture has no !Compute node");
     }
-    gate_side_branches(0);
+    gate_after_forks(0);
+    apply_gates();
     if (!uncosted_.empty()) {
       context_.warnings.push_back(
           first_uncosted_.prefix("some costs would come from Python models, which polyfuse does not run; to "
@@ -99,8 +103,15 @@ class Reader {
 
  private:
   struct Range {
-    int begin;
-    int end;
+    int begin = 0;
+    int end = 0;
+    bool has(int component) const { return begin <= component && component < end; }
+  };
+  /// The `gated` components leak only if the einsum's Compute is in the fork, or only if it is not.
+  struct Gate {
+    Range gated;
+    Range fork;
+    bool on_inside;
   };
 
   std::vector<Component>& components() { return result_.architecture.components; }
@@ -127,28 +138,35 @@ class Reader {
   void add_fork(const Node& node, int outer) {
     check_keys(node, "a !Fork node", {"nodes", "forked_power_gateable", "non_forked_power_gateable"});
     const int begin = count();
-    const std::size_t pending = gated_from_.size();
+    const std::size_t earlier = gating_forks_.size();
     add_nodes(node, outer);
-    gate_side_branches(pending);
+    gate_after_forks(earlier);
+    const Range fork{begin, count()};
+    if (fork.begin == fork.end) return;
     Fields fields(node, &context_.variables, context_.budget);
-    if (fields.flag("forked_power_gateable").value_or(false)) gate({begin, count()});
-    if (fields.flag("non_forked_power_gateable").value_or(false)) gated_from_.push_back(count());
+    if (fields.flag("forked_power_gateable").value_or(false)) gates_.push_back({fork, fork, true});
+    if (fields.flag("non_forked_power_gateable").value_or(false)) gating_forks_.push_back(fork);
   }
 
   /// At the end of a branch, gates what followed each of its forks that asked for it.
-  void gate_side_branches(std::size_t keep) {
-    for (; gated_from_.size() > keep; gated_from_.pop_back()) gate({gated_from_.back(), count()});
+  void gate_after_forks(std::size_t earlier) {
+    for (; gating_forks_.size() > earlier; gating_forks_.pop_back()) {
+      gates_.push_back({{gating_forks_.back().end, count()}, gating_forks_.back(), false});
+    }
   }
 
-  /// The components in the range leak only for the computes in it.
-  void gate(Range range) {
+  void apply_gates() {
     std::vector<int> computes;
-    for (int c = range.begin; c < range.end; ++c) {
+    for (int c = 0; c < count(); ++c) {
       if (components()[c].kind == ComponentKind::Compute) computes.push_back(c);
     }
-    // Ranges nest, and inner ones are gated first.
-    for (int c = range.begin; c < range.end; ++c) {
-      if (!components()[c].powered_for) components()[c].powered_for = computes;
+    for (const Gate& gate : gates_) {
+      for (int c = gate.gated.begin; c < gate.gated.end; ++c) {
+        std::vector<int> powered = components()[c].powered_for.value_or(computes);
+        context_.budget.spend(powered.size());
+        std::erase_if(powered, [&](int compute) { return gate.fork.has(compute) != gate.on_inside; });
+        components()[c].powered_for = std::move(powered);
+      }
     }
   }
 
@@ -168,8 +186,9 @@ class Reader {
       throw InputError(node.location, fmt::format("there is already a component named {}, at {}",
                                                   component.name, earlier.location.str()));
     }
-    if (const Node* model = node.find("component_class"))
+    if (const Node* model = node.find("component_class")) {
       component.component_class = model->as_name("'component_class'");
+    }
     if (kind == ComponentKind::Memory) required(node, "size", component.name);
     if (kind == ComponentKind::Toll) required(node, "direction", component.name);
     check_mapper_constraints(node);
@@ -221,9 +240,10 @@ class Reader {
            "extra_attributes_for_component_model"},
           component.kind == ComponentKind::Compute ? Keys() : Keys{"bits_per_action", "values_per_action"});
       const std::string& name = required(*action, "name", what).as_name("'name'");
-      if (listed(name))
+      if (listed(name)) {
         throw InputError(action->location,
                          fmt::format("{} lists the action {} twice", component.name, quote(name)));
+      }
       const auto known = std::find(standard.begin(), standard.end(), name);
       if (known == standard.end()) {
         context_.warnings.push_back(action->location.prefix(
@@ -264,7 +284,8 @@ class Reader {
 
   const Context& context_;
   Blueprint result_;
-  std::vector<int> gated_from_;  ///< The first component after each fork that gates what follows it.
+  std::vector<Gate> gates_;
+  std::vector<Range> gating_forks_;  ///< Those that gate the rest of a branch that has not ended yet.
   std::vector<std::string> uncosted_;
   Location first_uncosted_;
 };

@@ -25,8 +25,9 @@ Value common_width(const NameSet& set) {
     }
     width = own;
   }
-  if (width == 0)
+  if (width == 0) {
     throw ExpressionError("an empty set has no 'bits_per_value'; write 's.bits_per_value if s else 0'");
+  }
   return Value::integer(width);
 }
 
@@ -142,13 +143,11 @@ class Evaluator {
   }
 
   [[noreturn]] void undefined(const std::string& word) const {
-    std::vector<std::string> known;
-    for (const Scope* scope = &scope_; scope != nullptr; scope = scope->outer()) scope->list_own(known);
-    std::string advice = suggestion(word, known);
-    if (!advice.ends_with('?')) {
-      advice = dialect_ == Dialect::Template
-                   ? fmt::format("; give it with --set {}=VALUE", word)
-                   : "; define it under 'variables', or under 'renames' if it is a set";
+    std::string advice = scope_.near_spelling(word).value_or("");
+    if (dialect_ == Dialect::Template) {
+      advice = fmt::format("; give it with --set {}=VALUE{}", word, advice);
+    } else if (advice.empty()) {
+      advice = "; define it under 'variables', or under 'renames' if it is a set";
     }
     throw ExpressionError(fmt::format("{} is not defined{}", quote(word), advice));
   }
@@ -188,9 +187,6 @@ class Evaluator {
     Value holds = Value::boolean(true);
     for (std::size_t i = 0; i < e.operators.size() && (holds.is(Kind::Symbolic) || holds.truth()); ++i) {
       Value right = value(e.operands[i + 1]);
-      // Maps are compared key by key, each by a scan.
-      if (left.is(Kind::Dictionary) && right.is(Kind::Dictionary))
-        budget_.spend(left.items().size() * right.size() / 4);
       const Value link = apply_binary(e.operators[i], left, right);
       holds = holds.is(Kind::Symbolic) ? apply_binary(Operator::And, holds, link) : link;
       left = std::move(right);
@@ -211,8 +207,9 @@ class Evaluator {
     for (std::size_t i = 0; i < items.size(); i += 2) {
       budget_.spend(i * items[i].size() / 8);
       for (std::size_t j = 0; j < i; j += 2) {
-        if (items[i].equals(items[j]))
+        if (items[i].equals(items[j])) {
           throw ExpressionError(fmt::format("the key {} is repeated", quote(items[i].str())));
+        }
       }
     }
     return Value::dictionary(std::move(items));
@@ -254,8 +251,9 @@ class Evaluator {
     const Arguments given = arguments(e);
     const Value& subject = given.positional[0];
     if (subject.is(Kind::Object)) {
-      if (std::optional<Value> result = subject.as_object().call_own(e.name, given))
+      if (std::optional<Value> result = subject.as_object().call_own(e.name, given)) {
         return std::move(*result);
+      }
     }
     if (subject.is(Kind::Set) && e.operands.size() == 1) {
       if (std::optional<Value> result = set_attribute(subject.as_set(), e.name)) return std::move(*result);

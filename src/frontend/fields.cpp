@@ -197,8 +197,9 @@ NameSet Fields::set(const Node& node, std::string_view key) {
 NameSet Fields::tensors(const Node& node, std::string_view key) {
   return blaming(node, key, [&] {
     const NameSet result = value(node, key).as_set();
-    if (result.of_variables && result.members != 0)
+    if (result.of_variables && result.members != 0) {
       throw ExpressionError("expected tensors, but found rank variables");
+    }
     return result;
   });
 }

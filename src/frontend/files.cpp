@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <glob.h>
+#include <sys/stat.h>
 
 #include <cerrno>
 #include <filesystem>
@@ -14,23 +15,21 @@
 namespace polyfuse::frontend {
 
 std::vector<std::string> match_paths(const std::string& pattern) {
-  std::error_code ignored;
-  if (std::filesystem::exists(pattern, ignored)) return {pattern};
+  if (struct stat file = {}; stat(pattern.c_str(), &file) == 0) return {pattern};
   glob_t found{};
   std::vector<std::string> paths;
-  if (glob(pattern.c_str(), 0, nullptr, &found) == 0)
+  if (glob(pattern.c_str(), 0, nullptr, &found) == 0) {
     paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  }
   globfree(&found);
   return paths;
 }
 
 void drop_repeated_files(std::vector<std::string>& paths) {
-  if (paths.size() < 2) return;
-  std::set<std::filesystem::path> seen;
+  std::set<std::pair<dev_t, ino_t>> seen;
   std::erase_if(paths, [&](const std::string& path) {
-    std::error_code error;
-    const std::filesystem::path real = std::filesystem::canonical(path, error);
-    return !error && !seen.insert(real).second;
+    struct stat file = {};
+    return stat(path.c_str(), &file) == 0 && !seen.emplace(file.st_dev, file.st_ino).second;
   });
 }
 

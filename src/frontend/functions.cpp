@@ -82,16 +82,18 @@ Value round_filter(const Values& a) {
   const Index digits = a.size() > 1 ? a[1].as_integer() : 0;
   const std::string method = a.size() > 2 ? a[2].as_string() : "common";
   if (method == "common") return round_to(a[0], digits);
-  if (method != "ceil" && method != "floor")
+  if (method != "ceil" && method != "floor") {
     throw ExpressionError("'round' takes 'common', 'ceil' or 'floor'");
+  }
   const double scale = std::pow(10.0, static_cast<double>(digits));
   const double scaled = a[0].as_real() * scale;
   return real((method == "ceil" ? std::ceil(scaled) : std::floor(scaled)) / scale);
 }
 
 Value logarithm(const Value& x, double (*exact)(double), double base) {
-  if (x.is(Kind::Symbolic))
+  if (x.is(Kind::Symbolic)) {
     return apply_binary(Operator::Divide, symbolic(Operation::Log, {x}), Value::real(std::log(base)));
+  }
   return real(x.as_real() > 0 ? exact(x.as_real()) : std::nan(""));
 }
 
@@ -116,8 +118,9 @@ Value extreme(const Values& a, bool greatest) {
 
 Value fold(Operator op, const Value& list, Value result) {
   for (const Value& item : list.elements()) {
-    if (item.is(Kind::List) || item.is(Kind::String))
+    if (item.is(Kind::List) || item.is(Kind::String)) {
       throw ExpressionError("expected numbers, but found " + item.describe());
+    }
     result = apply_binary(op, result, item);
   }
   return result;
@@ -161,8 +164,9 @@ Value zip(const Values& a) {
   const Values left = a[0].elements();
   const Values right = a[1].elements();
   Values pairs;
-  for (std::size_t i = 0; i < std::min(left.size(), right.size()); ++i)
+  for (std::size_t i = 0; i < std::min(left.size(), right.size()); ++i) {
     pairs.push_back(Value::list({left[i], right[i]}));
+  }
   return Value::list(std::move(pairs));
 }
 
@@ -199,7 +203,8 @@ Value joined(const Value& list, const std::string& separator) {
 Value pieces(std::string_view text, std::string_view separator) {
   if (separator.empty()) throw ExpressionError("the text to look for is empty");
   Values parts;
-  for (std::size_t end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
+  for (std::size_t end = find_text(text, separator); end != std::string_view::npos;
+       end = find_text(text, separator)) {
     parts.push_back(Value::string(std::string(text.substr(0, end))));
     text.remove_prefix(end + separator.size());
   }

@@ -18,6 +18,12 @@ namespace {
 
 using Kind = Node::Kind;
 
+/// AccelForge saves a mapping with no top-level key and no tags.
+bool is_saved_mapping(const Node& file) {
+  const Node* nodes = file.find("nodes");
+  return nodes != nullptr && !nodes->items.empty() && nodes->items[0]->tag.empty();
+}
+
 /// Adds a file's top-level keys to those of the earlier files.
 void add_sections(const Node& file, Node& sections, Forest& forest) {
   if (file.is(Kind::Null)) return;
@@ -27,7 +33,7 @@ void add_sections(const Node& file, Node& sections, Forest& forest) {
     throw InputError(entry.key->location, fmt::format("'{}' is also defined at {}; give it in only one file",
                                                       entry.name(), first.location.str()));
   };
-  if (file.position("nodes") >= 0) {  // AccelForge saves a mapping without its top-level key.
+  if (is_saved_mapping(file)) {
     Node& key = forest.make(Kind::Scalar, file.location);
     key.text = "mapping";
     return add({&key, &file});
@@ -96,8 +102,9 @@ Spec read_sections(const Node& sections, Settings& settings, Budget& budget) {
                {"expression_custom_functions", "component_models", "use_installed_component_models"});
   }
   const Node* workload = sections.find("workload");
-  if (workload == nullptr)
+  if (workload == nullptr) {
     throw InputError(sections.location, "no file defines a 'workload'; add the file that has it");
+  }
   DesignScope design(*workload, settings.for_fields());
   Fields variables(settings.overriding(map_at(sections, "variables")), &design, budget,
                    Fields::Style::FreeForm);
@@ -153,8 +160,9 @@ Spec load_files(const std::vector<std::string>& paths, const std::vector<Setting
   std::vector<std::string> files;
   for (const std::string& pattern : paths) {
     const std::vector<std::string> found = frontend::match_paths(pattern);
-    if (found.empty())
+    if (found.empty()) {
       throw InputError({std::make_shared<const std::string>(pattern)}, "there is no such file");
+    }
     files.insert(files.end(), found.begin(), found.end());
   }
   frontend::drop_repeated_files(files);

@@ -35,9 +35,10 @@ std::string_view inferred_tag(const Node& node) {
   if (has(node, "tensors")) return "!Storage";
   if (has(node, "einsum")) return "!Compute";
   if (has(node, "rank_variable")) return node.find("component") != nullptr ? "!Spatial" : "!Temporal";
-  if (!has(node, "nodes"))
+  if (!has(node, "nodes")) {
     throw InputError(node.location,
                      "a node of the mapping needs a tag, such as !Temporal, !Storage or !Compute");
+  }
   const std::vector<const Node*>& children = list_at(node, "nodes");
   const bool splits =
       std::all_of(children.begin(), children.end(), [&](const Node* child) { return has(*child, "nodes"); });
@@ -48,8 +49,9 @@ class Reader {
  public:
   Reader(const SetTable& names, const Architecture& architecture, const Context& context)
       : names_(names), architecture_(architecture), context_(context) {
-    for (const Einsum& einsum : names.workload.einsums)
+    for (const Einsum& einsum : names.workload.einsums) {
       einsums_.emplace(einsum.name, static_cast<int>(einsums_.size()));
+    }
   }
 
   Chain chain(const std::vector<const Node*>& nodes, const Location& location, int depth) {
@@ -59,8 +61,9 @@ class Reader {
     }
     Chain result;
     for (const Node* node : nodes) add(*node, result, depth);
-    if (!has_ended(result))
+    if (!has_ended(result)) {
       throw InputError(location, "this chain of nodes must end in a !Compute or a !Sequential");
+    }
     return result;
   }
 
@@ -87,10 +90,12 @@ class Reader {
       for (const Node* inner : list_at(node, "nodes")) add(*inner, into, depth);
     } else if (tag == "!Sequential" || tag == "!Split") {
       check_node_keys(node, tag, {"nodes"});
-      for (const Node* branch : list_at(node, "nodes"))
+      for (const Node* branch : list_at(node, "nodes")) {
         into.branches.push_back(chain({branch}, branch->location, depth + 1));
-      if (into.branches.empty())
+      }
+      if (into.branches.empty()) {
         throw InputError(node.location, fmt::format("a {} node needs at least one branch in 'nodes'", tag));
+      }
       into.end = node.location;
     } else if (tag == "!Pipeline") {
       throw InputError(
@@ -198,8 +203,9 @@ class Reader {
     std::set<int> seen;
     for (const Node* item : one_or_many(required(node, "tensors", "a node that holds tensors"))) {
       storage.tensor = tensor(*item);
-      if (!seen.insert(storage.tensor).second)
+      if (!seen.insert(storage.tensor).second) {
         throw InputError(item->location, fmt::format("{} is listed twice", item->text));
+      }
       into.nodes.emplace_back(storage);
     }
   }

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "frontend/budget.h"
+#include "frontend/text.h"
 
 namespace polyfuse::frontend {
 namespace {
@@ -81,11 +81,13 @@ std::optional<double> on_reals(Operator op, double a, double b) {
 }
 
 Value on_numbers(Operator op, const Value& left, const Value& right) {
-  if (op == Operator::Power && left.as_real() == 0 && right.as_real() < 0)
+  if (op == Operator::Power && left.as_real() == 0 && right.as_real() < 0) {
     throw ExpressionError("division by zero");
+  }
   if (left.is_integral() && right.is_integral()) {
-    if (const auto result = on_integers(op, left.as_integer(), right.as_integer()))
+    if (const auto result = on_integers(op, left.as_integer(), right.as_integer())) {
       return Value::integer(*result);
+    }
   }
   const std::optional<double> result = on_reals(op, left.as_real(), right.as_real());
   if (!result) mismatch(left, right);
@@ -163,7 +165,7 @@ Value on_sequences(Operator op, const Value& left, const Value& right) {
 }
 
 bool contains(const Value& whole, const Value& part) {
-  if (whole.is(Kind::String)) return whole.as_string().find(part.as_string()) != std::string::npos;
+  if (whole.is(Kind::String)) return find_text(whole.as_string(), part.as_string()) != std::string::npos;
   if (whole.is(Kind::Set)) {
     if (!part.is(Kind::String)) return part.truth() && !on_sets(Operator::Subtract, part, whole).truth();
     const std::vector<std::string> names = whole.as_set().names();
@@ -196,8 +198,9 @@ Value apply_unary(Operator op, const Value& operand) {
     return Value::boolean(!operand.truth());
   }
   if (op == Operator::Complement) {
-    if (operand.is(Kind::Object))
+    if (operand.is(Kind::Object)) {
       throw ExpressionError("a memory stands for its tensors only in mapper constraints");
+    }
     return operand.is_integral() ? Value::integer(~operand.as_integer())
                                  : Value::set(operand.as_set().complement());
   }

@@ -56,8 +56,9 @@ std::vector<Expression> gather(Operands... operands) {
 Expression node(Kind kind, std::vector<Expression> operands, std::string name = {},
                 std::vector<Operator> operators = {}) {
   Expression result{kind, std::move(name), std::move(operands), std::move(operators)};
-  for (const Expression& operand : result.operands)
+  for (const Expression& operand : result.operands) {
     result.height = std::max(result.height, operand.height + 1);
+  }
   if (result.height > kMaxExpressionHeight) {
     throw ExpressionError(
         fmt::format("the expression chains more than the limit of {} operations", kMaxExpressionHeight));
@@ -139,8 +140,9 @@ const Parser::Infix* Parser::next_infix() const {
   if (at_end()) return nullptr;
   const std::string_view text = peek().text;
   for (const Infix& infix : kTable) {
-    if (infix.text[0] == text[0] && infix.text == text && infix.level[static_cast<int>(dialect_)] > 0)
+    if (infix.text[0] == text[0] && infix.text == text && infix.level[static_cast<int>(dialect_)] > 0) {
       return &infix;
+    }
   }
   const bool after_number = tokens_[position_ - 1].kind == Token::Kind::Number;
   const bool before_factor = peek().kind == Token::Kind::Name || text == "(";
@@ -404,8 +406,9 @@ void Parser::arguments(std::vector<Expression>& into) {
       into.push_back(node(Kind::Keyword, gather(expression()), std::move(keyword)));
     } else {
       into.push_back(expression());
-      if (dialect_ == Dialect::Field && peek().text == "for")
+      if (dialect_ == Dialect::Field && peek().text == "for") {
         into.back() = comprehension(std::move(into.back()));
+      }
     }
     if (!accept(",")) break;
   }

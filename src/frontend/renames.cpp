@@ -19,12 +19,14 @@ using Renames = std::vector<Rename>;
 void read_renames(const Node* node, Renames& into) {
   if (node == nullptr) return;
   const auto add = [&](const Node& name, const Node& source, const Node* count) {
-    if (into.size() >= kMaxRenames)
+    if (into.size() >= kMaxRenames) {
       throw InputError(name.location,
                        fmt::format("there are more than the limit of {} renames", kMaxRenames));
+    }
     for (const Rename& earlier : into) {
-      if (earlier.alias == name.text)
+      if (earlier.alias == name.text) {
         throw InputError(name.location, fmt::format("the rename {} is defined twice", quote(name.text)));
+      }
     }
     into.push_back({name.as_name("a rename's 'name'"), &source, count});
   };

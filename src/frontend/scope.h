@@ -34,12 +34,9 @@ class Scope {
 
   Scope* outer() const { return outer_; }
 
-  std::optional<Value> find(std::string_view name) {
-    for (Scope* scope = this; scope != nullptr; scope = scope->outer_) {
-      if (std::optional<Value> value = scope->own(name)) return value;
-    }
-    return std::nullopt;
-  }
+  std::optional<Value> find(std::string_view name);
+  /// "; did you mean 'x'?" if a name in sight is close.
+  std::optional<std::string> near_spelling(std::string_view name) const;
 
  private:
   Scope* outer_;

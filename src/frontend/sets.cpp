@@ -123,8 +123,9 @@ std::vector<const Node*> TensorMap::resolve(const Einsum& einsum, Fields& scope)
     }
   }
   for (std::size_t i = 0; i < values.size(); ++i) {
-    if (const auto named = by_tensor_.find(einsum.operands[i].tensor); named != by_tensor_.end())
+    if (const auto named = by_tensor_.find(einsum.operands[i].tensor); named != by_tensor_.end()) {
       assign(i, named->second);
+    }
   }
   return values;
 }

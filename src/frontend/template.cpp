@@ -135,8 +135,9 @@ class Scanner {
     if (word == "set") {
       Statement& set = add(Kind::Set);
       set.expressions.push_back(parser.target());
-      if (parser.at_end())
+      if (parser.at_end()) {
         throw ExpressionError("a 'set' block is not supported; write {% set NAME = VALUE %}");
+      }
       parser.expect("=");
       set.expressions.push_back(parser.tuple());
     } else if (word == "assert") {
@@ -206,8 +207,9 @@ class Scanner {
   void end(std::string_view word, Kind kind) {
     if (open_.empty()) throw InputError(tag_, fmt::format("this '{}' closes nothing", word));
     Statement done = std::move(open_.back().statement);
-    if (done.kind != kind)
+    if (done.kind != kind) {
       throw InputError(tag_, fmt::format("this '{}' does not match the block on line {}", word, done.line));
+    }
     open_.pop_back();
     body().push_back(std::move(done));
   }

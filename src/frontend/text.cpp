@@ -1,6 +1,7 @@
 #include "frontend/text.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace polyfuse::frontend {
 
@@ -51,6 +52,11 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   }
   parts.push_back(text);
   return parts;
+}
+
+std::size_t find_text(std::string_view text, std::string_view part) {
+  const void* found = memmem(text.data(), text.size(), part.data(), part.size());
+  return found == nullptr ? std::string_view::npos : static_cast<const char*>(found) - text.data();
 }
 
 std::string quote(std::string_view text) {

@@ -34,6 +34,8 @@ std::string to_upper(std::string_view text);
 std::string to_lower(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 std::vector<std::string_view> split(std::string_view text, char separator);
+/// As std::string_view::find, but in linear time.
+std::size_t find_text(std::string_view text, std::string_view part);
 /// The text in quotes for a message, cut short if it is long.
 std::string quote(std::string_view text);
 

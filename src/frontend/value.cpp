@@ -82,9 +82,12 @@ Value Value::collect(Kind kind, std::vector<Value> items) {
   Collection collection{std::move(items)};
   for (const Value& item : collection.items) {
     collection.size += item.size();
-    if (const Collection* inner = item.collection())
+    if (const Collection* inner = item.collection()) {
       collection.depth = std::max(collection.depth, inner->depth + 1);
+    }
   }
+  // Comparing two maps scans one for each key of the other.
+  if (kind == Kind::Dictionary) collection.size += collection.size * (collection.items.size() / 64);
   check_value_size(collection.size);
   if (collection.depth > kMaxBrackets) {
     throw ExpressionError(fmt::format("a value is nested more deeply than the limit of {}", kMaxBrackets));

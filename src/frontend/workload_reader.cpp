@@ -52,6 +52,12 @@ void check_einsum_keys(const Node& item) {
   check_keys(item, "an einsum", kKeys);
 }
 
+std::size_t count_comparisons(const Condition& condition) {
+  std::size_t count = condition.parts.empty() ? 1 : 0;
+  for (const Condition& part : condition.parts) count += count_comparisons(part);
+  return count;
+}
+
 void check_rank_sizes(Fields& sizes) {
   for (const Node::Entry& entry : sizes.map().entries) {
     if (!is_upper(entry.name()[0])) {
@@ -131,8 +137,9 @@ class Reader {
   }
 
   void claim_name(const Einsum& einsum) {
-    if (einsum.name == "Total")
+    if (einsum.name == "Total") {
       throw InputError(einsum.location, "'Total' is reserved and cannot name an einsum");
+    }
     const auto [earlier, is_new] = einsum_locations_.emplace(einsum.name, einsum.location);
     if (is_new) return;
     throw InputError(einsum.location, fmt::format("there is already an einsum named {}, at {}", einsum.name,
@@ -141,9 +148,10 @@ class Reader {
 
   int tensor_of(const Access& access) {
     const auto [entry, is_new] = tensors_.emplace(access.tensor, static_cast<int>(tensors_.size()));
-    if (is_new)
+    if (is_new) {
       workload_.tensors.push_back(
           {.name = access.tensor, .ranks = access.ranks, .location = access.location});
+    }
     return entry->second;
   }
 
@@ -208,9 +216,10 @@ class Reader {
     for (const Node* constraint : one_or_many(node)) {
       const std::string& text = constraint->as_name("a constraint");
       try {
-        context_.budget.spend(text.size() + einsum.constraints.size());
-        add_constraint(einsum.constraints,
-                       read_condition(parse_expression(text, Dialect::Affine), einsum.variables, constants));
+        Condition condition =
+            read_condition(parse_expression(text, Dialect::Affine), einsum.variables, constants);
+        context_.budget.spend(count_comparisons(condition) * (text.size() + einsum.constraints.size()) / 2);
+        add_constraint(einsum.constraints, std::move(condition));
       } catch (const ExpressionError& error) {
         throw InputError(constraint->location, fmt::format("in the constraint {} of einsum {}: {}",
                                                            quote(text), einsum.name, error.what()));

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cmath>
 #include <sstream>
+#include <utility>
 
 #include "frontend/text.h"
 
@@ -57,9 +58,9 @@ void refuse_control_characters(const Rendered& rendered) {
 }  // namespace
 
 int Node::position(std::string_view key) const {
-  if (!index_.empty()) {
-    const auto found = index_.find(key);
-    return found == index_.end() ? -1 : found->second;
+  if (index_) {
+    const auto found = index_->find(key);
+    return found == index_->end() ? -1 : found->second;
   }
   for (std::size_t i = 0; i < entries.size(); ++i) {
     if (entries[i].name() == key) return static_cast<int>(i);
@@ -76,8 +77,10 @@ bool Node::add(const Entry& entry) {
   if (position(entry.name()) >= 0) return false;
   entries.push_back(entry);
   if (entries.size() > kMostScanned) {
-    for (std::size_t i = index_.size(); i < entries.size(); ++i)
-      index_.emplace(entries[i].name(), static_cast<int>(i));
+    if (!index_) index_ = std::make_unique<std::unordered_map<std::string_view, int>>();
+    for (std::size_t i = index_->size(); i < entries.size(); ++i) {
+      index_->emplace(entries[i].name(), static_cast<int>(i));
+    }
   }
   account_for(*this, *entry.value);
   return true;
@@ -232,8 +235,9 @@ class Forest::Builder : public YAML::EventHandler {
   static void add_entry(Open& map, const Node::Entry& entry) {
     const Node* earlier = nullptr;
     if (!entry.key->quoted && (entry.name() == "<<" || entry.name() == "<<<")) {
-      for (const Node::Entry& merge : map.merges)
+      for (const Node::Entry& merge : map.merges) {
         earlier = merge.name() == entry.name() ? merge.key : earlier;
+      }
       map.merges.push_back(entry);
     } else if (!map.node->add(entry)) {
       earlier = map.node->entries[map.node->position(entry.name())].key;
@@ -257,8 +261,9 @@ class Forest::Builder : public YAML::EventHandler {
     }
     for (Node::Entry entry : own.entries) {
       const Node* theirs = deep ? other.find(entry.name()) : nullptr;
-      if (theirs != nullptr && combine(*entry.value, *theirs))
+      if (theirs != nullptr && combine(*entry.value, *theirs)) {
         entry.value = &merged(*entry.value, *theirs, true);
+      }
       result.add(entry);
     }
     for (const Node::Entry& entry : other.entries) result.add(entry);

@@ -52,7 +52,7 @@ struct Node {
   const Expression& expression() const;
 
  private:
-  std::unordered_map<std::string_view, int> index_;  ///< Only for large maps.
+  std::unique_ptr<std::unordered_map<std::string_view, int>> index_;  ///< Only for large maps.
   mutable std::unique_ptr<const Expression> expression_;
 };
 

@@ -1,0 +1,22 @@
+#include "frontend/scope.h"
+
+#include "polyfuse/spec/error.h"
+
+namespace polyfuse::frontend {
+
+std::optional<Value> Scope::find(std::string_view name) {
+  for (Scope* scope = this; scope != nullptr; scope = scope->outer_) {
+    if (std::optional<Value> value = scope->own(name)) return value;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> Scope::near_spelling(std::string_view name) const {
+  std::vector<std::string> known;
+  for (const Scope* scope = this; scope != nullptr; scope = scope->outer_) scope->list_own(known);
+  std::string advice = suggestion(name, known);
+  if (!advice.ends_with('?')) return std::nullopt;
+  return advice;
+}
+
+}  // namespace polyfuse::frontend

@@ -1,0 +1,148 @@
+#include "frontend/support.h"
+
+namespace polyfuse::test {
+namespace {
+
+TEST(Expression, HasPythonsPrecedence) {
+  EXPECT_EQ(value_of("1 + 2 * 3"), "7");
+  EXPECT_EQ(value_of("-2**2"), "-4");
+  EXPECT_EQ(value_of("2**3**2"), "512");
+  EXPECT_EQ(value_of("2**-1"), "0.5");
+  EXPECT_EQ(value_of("1 | 2 ^ 3 & 6"), "1");
+  EXPECT_EQ(value_of("1 << 2 + 1"), "8");
+  EXPECT_EQ(value_of("not 1 == 2 and 3 or 4"), "3");
+}
+
+TEST(Expression, DivisionRoundsDown) {
+  EXPECT_EQ(value_of("-7 // 2"), "-4");
+  EXPECT_EQ(value_of("-7 % 2"), "1");
+  EXPECT_EQ(value_of("7 % -2"), "-1");
+  EXPECT_EQ(value_of("7.5 // 2"), "3.0");
+  EXPECT_EQ(value_of("4 / 2"), "2.0");
+}
+
+TEST(Expression, ReadsEveryFormOfNumber) {
+  EXPECT_EQ(value_of("1_000"), "1000");
+  EXPECT_EQ(value_of("0x1F"), "31");
+  EXPECT_EQ(value_of("0b101"), "5");
+  EXPECT_EQ(value_of(".5"), "0.5");
+  EXPECT_EQ(value_of("1e9"), "1000000000.0");
+  EXPECT_EQ(value_of("16e-9"), "1.6e-08");
+  EXPECT_EQ(value_of("1e16"), "1e+16");
+  EXPECT_EQ(value_of("float('inf')"), "inf");
+}
+
+TEST(Expression, ChainsComparisons) {
+  EXPECT_EQ(value_of("1 < 2 <= 2"), "True");
+  EXPECT_EQ(value_of("1 < 3 < 2"), "False");
+  EXPECT_EQ(value_of("None is None"), "True");
+  EXPECT_EQ(value_of("2 not in [1, 3]"), "True");
+}
+
+TEST(Expression, EvaluatesOnlyWhatItNeeds) {
+  EXPECT_EQ(value_of("1 if True else 1 / 0"), "1");
+  EXPECT_EQ(value_of("0 and missing"), "0");
+  EXPECT_EQ(value_of("2 < 1 < missing"), "False");
+}
+
+TEST(Expression, HasMathFunctions) {
+  EXPECT_EQ(value_of("ceil(7 / 2)"), "4");
+  EXPECT_EQ(value_of("floor(-0.5)"), "-1");
+  EXPECT_EQ(value_of("log2(1024)"), "10.0");
+  EXPECT_EQ(value_of("sqrt(16)"), "4.0");
+  EXPECT_EQ(value_of("int(-3.7)"), "-3");
+  EXPECT_EQ(value_of("lcm(4, 6) + gcd(4, 6)"), "14");
+  EXPECT_EQ(value_of("max(1, 3, 2) - min([5, 4])"), "-1");
+}
+
+TEST(Expression, RoundsHalvesToEven) {
+  EXPECT_EQ(value_of("round(2.5)"), "2");
+  EXPECT_EQ(value_of("round(3.5)"), "4");
+  EXPECT_EQ(value_of("round(0.125, 2)"), "0.12");
+}
+
+TEST(Expression, HasComprehensions) {
+  EXPECT_EQ(value_of("sum(i * i for i in range(4))"), "14");
+  EXPECT_EQ(value_of("[i for i in range(6) if i % 2]"), "[1, 3, 5]");
+  EXPECT_EQ(value_of("[10 * i + j for i in (1, 2) for j in range(i)]"), "[10, 20, 21]");
+  EXPECT_EQ(value_of("[a * b for a, b in enumerate([5, 6])]"), "[0, 6]");
+}
+
+TEST(Expression, IndexesAndSlices) {
+  EXPECT_EQ(value_of("[1, 2, 3][-1]"), "3");
+  EXPECT_EQ(value_of("[1, 2, 3][::-1]"), "[3, 2, 1]");
+  EXPECT_EQ(value_of("'abcd'[1:3]"), "bc");
+  EXPECT_EQ(value_of("{'a': 1}['a']"), "1");
+  EXPECT_EQ(value_of("[0] * 2 + [1]"), "[0, 0, 1]");
+}
+
+TEST(ExpressionError, DivisionByZero) {
+  EXPECT_EQ(value_of("1 / 0"), "division by zero");
+  EXPECT_EQ(value_of("1 % 0.0"), "division by zero");
+}
+
+TEST(ExpressionError, IntegerOverflow) {
+  EXPECT_EQ(value_of("2**63"),
+            "an integer does not fit in 64 bits; if it need not be exact, write it like 1e20");
+  EXPECT_EQ(value_of("(-2**62 * 2) // -1"),
+            "an integer does not fit in 64 bits; if it need not be exact, write it like 1e20");
+}
+
+TEST(ExpressionError, NotANumber) {
+  EXPECT_EQ(value_of("inf - inf"), "combining inf and inf does not give a number");
+}
+
+TEST(ExpressionError, OutsideTheDomain) {
+  EXPECT_EQ(value_of("log2(0)"), "an argument is outside the function's domain");
+}
+
+TEST(ExpressionError, UnrepresentableLiteral) {
+  EXPECT_EQ(value_of("1e999"), "'1e999' is not a number that can be represented");
+}
+
+TEST(ExpressionError, UnknownFunction) {
+  EXPECT_EQ(value_of("ciel(1)"), "the function 'ciel' is not supported; did you mean 'ceil'?");
+}
+
+TEST(ExpressionError, ArgumentCount) {
+  EXPECT_EQ(value_of("ceil(1, 2)"), "'ceil' is given too many arguments");
+}
+
+TEST(ExpressionError, KeywordArgument) {
+  EXPECT_EQ(value_of("max(1, 2, key=3)"), "'max' does not take the keyword argument 'key'");
+}
+
+TEST(ExpressionError, MismatchedOperands) {
+  EXPECT_EQ(value_of("1 + 'a'"), "the operator cannot combine 1 and the string 'a'");
+}
+
+TEST(ExpressionError, MissingOperand) {
+  EXPECT_EQ(value_of("1 +"), "expected a value, but found the end");
+}
+
+TEST(ExpressionError, TrailingText) {
+  EXPECT_EQ(value_of("64 kB"), "expected an operator or the end, but found 'kB'");
+}
+
+TEST(ExpressionError, UnclosedBracket) {
+  EXPECT_EQ(value_of("(1"), "expected ')', but found the end");
+}
+
+TEST(ExpressionError, UnclosedString) {
+  EXPECT_EQ(value_of("'a"), "a string is never closed");
+}
+
+TEST(ExpressionError, StrayCharacter) {
+  EXPECT_EQ(value_of("1 $ 2"), "unexpected character at '$ 2'");
+}
+
+TEST(ExpressionError, IndexOutOfRange) {
+  EXPECT_EQ(value_of("[1][1]"), "a list has no '1'");
+}
+
+TEST(ExpressionError, Lambda) {
+  EXPECT_EQ(value_of("lambda x: x"), "'lambda' is not supported");
+}
+
+}  // namespace
+}  // namespace polyfuse::test

@@ -165,12 +165,22 @@ poly::Relation iteration_space(const Einsum& einsum, std::span<const Range> rang
   return poly::Relation(std::move(factors));
 }
 
-poly::Relation touched(const poly::Relation& operations, const Operand& operand, poly::Keys keys) {
+poly::Relation indexed(const poly::Relation& operations, const Operand& operand, poly::Keys keys) {
   poly::Relation elements = operations.image(operand.projections[0], keys);
   for (const Projection& other : std::span(operand.projections).subspan(1)) {
     elements = elements.unite(operations.image(other, keys));
   }
   return elements;
+}
+
+poly::Relation touched(const poly::Relation& operations, const Operand& operand, poly::Keys keys) {
+  if (operand.padded_sizes.empty()) return indexed(operations, operand, keys);
+  std::vector<poly::Factor> edges;
+  for (int rank = 0; rank < std::ssize(operand.padded_sizes); ++rank) {
+    const Index size = operand.padded_sizes[rank];
+    if (size > 0) edges.emplace_back(poly::Line::interval(0, size - 1), bit(rank));
+  }
+  return indexed(operations, operand, keys).intersect(poly::Relation(std::move(edges)));
 }
 
 int output_of(const Einsum& einsum) {

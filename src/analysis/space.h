@@ -11,7 +11,10 @@ namespace polyfuse::analysis {
 /// Throws InputError if that is nothing.
 poly::Relation iteration_space(const Einsum& einsum, std::span<const Range> ranges, Arithmetic arithmetic);
 
-/// keys -> operations becomes `keys` -> the elements of one operand that they touch.
+/// keys -> operations becomes `keys` -> the indices that they form for one operand, stated padding included.
+poly::Relation indexed(const poly::Relation& operations, const Operand& operand, poly::Keys keys);
+
+/// The same without stated padding: the elements that they touch.
 poly::Relation touched(const poly::Relation& operations, const Operand& operand, poly::Keys keys);
 
 /// The position of the output among an einsum's operands.

@@ -61,7 +61,10 @@ class Tiler {
   // K's row p runs in the iteration whose rows of Q include p.
   void follow_leader(const LoopNode& node, const LoopNode::Follow& follow) {
     const Operand& input = tree_.operand(follow.follower);
-    const Relation first_reads = tiling_.touched(follow.leader, poly::kAll).first(bit(node.key));
+    // Stated padding counts here, so that an operation on a zero has an iteration too.
+    const Relation first_reads =
+        indexed(operations_[follow.leader.einsum], tree_.operand(follow.leader), poly::kAll)
+            .first(bit(node.key));
     Relation& operations = operations_[follow.follower.einsum];
     const Relation before = operations.uncut();
     operations = first_reads.preimage(input.projections[0], before);

@@ -36,12 +36,16 @@ class TrafficCounter {
                                                                            .location = storage.location,
                                                                            .is_home = holder.is_home(),
                                                                            .persistent = storage.persistent,
-                                                                           .buffers = storage.buffers});
+                                                                           .buffers = storage.buffers,
+                                                                           .stages = holder.stages});
     }
     counts_.einsums.reserve(tree_.einsums.size());
     for (int einsum = 0; einsum < std::ssize(tree_.einsums); ++einsum) {
       within_limits(tree_.leaf_location(einsum), "einsum", tree_.einsum_name(einsum),
                     [&] { count_einsum(einsum); });
+    }
+    for (const ChainNode& chain : tree_.chains) {
+      if (chain.chain->is_pipeline) count_pipeline(chain);
     }
     return std::move(counts_);
   }
@@ -71,6 +75,20 @@ class TrafficCounter {
     }
     std::sort(counts.traffic.begin(), counts.traffic.end(), [](const Traffic& a, const Traffic& b) {
       return std::tie(a.component, a.tensor) < std::tie(b.component, b.tensor);
+    });
+  }
+
+  void count_pipeline(const ChainNode& split) {
+    PipelineCounts& counts = counts_.pipelines.emplace_back(PipelineCounts{.location = split.chain->end});
+    for (const int stage : split.branches) counts.bounds.push_back(tree_.chains[stage].einsums.first);
+    counts.bounds.push_back(split.einsums.last + 1);
+    within_limits(counts.location, "the pipeline of einsum", tree_.einsum_name(split.einsums.last), [&] {
+      Relation arrivals;
+      for (int einsum = split.einsums.first; einsum <= split.einsums.last; ++einsum) {
+        const Keys time = tree_.einsums[einsum].time & poly::before(split.depth);
+        arrivals = arrivals.unite(tiling_.operations[einsum].visits(time));
+      }
+      counts.arrivals = arrivals.count();
     });
   }
 

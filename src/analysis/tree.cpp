@@ -156,6 +156,7 @@ Tree compile_tree(const Spec& spec) {
   assign_loops(tree);
   place_holders(tree);
   assign_lifetimes(tree);
+  overlap_pipelines(tree);
   return tree;
 }
 

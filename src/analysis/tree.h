@@ -100,6 +100,7 @@ struct HolderNode {
   Keys time = 0;
   Keys instance = 0;
   Keys streamed = 0;  ///< The loops below it that it streams through.
+  Index stages = 1;
   Stretch lifetime;
   Stretch carrying_lifetime;  ///< If it turns out to carry an element from visit to visit.
 
@@ -138,6 +139,7 @@ Tree compile_tree(const Spec& spec);
 void assign_loops(Tree& tree);
 void place_holders(Tree& tree);
 void assign_lifetimes(Tree& tree);
+void overlap_pipelines(Tree& tree);
 
 /// The position of the einsum's variable that the loop names, or -1.
 int variable_named(const Loop& loop, const Einsum& einsum);

@@ -65,6 +65,15 @@ Set Space::preimage(const Set& set, const std::vector<Aff>& functions) const {
   return Set(isl_set_preimage_multi_aff(set.copy(), tuple(functions)));
 }
 
+Set tidy(isl_set* owned) {
+  Set set(isl_set_detect_equalities(owned));
+  const int pieces = checked(isl_set_n_basic_set(set.get()));
+  Set joined(isl_set_coalesce(set.copy()));
+  if (pieces == 1) return joined;
+  // isl 0.25 can add points when it joins strided pieces: {0, 2, 4} and {0, 1} become 0..5.
+  return checked(isl_set_is_subset(joined.get(), set.get())) != 0 ? joined : set;
+}
+
 Aff operator+(const Aff& a, const Aff& b) {
   return Aff(isl_aff_add(a.copy(), b.copy()));
 }

@@ -39,6 +39,9 @@ class Space {
   int dimensions_;
 };
 
+/// The same set in fewer pieces and with fewer existential variables, which makes later steps cheaper.
+Set tidy(isl_set* owned);
+
 Aff operator+(const Aff& a, const Aff& b);
 Aff operator*(Index scale, const Aff& a);
 Set operator&(const Set& a, const Set& b);

@@ -9,11 +9,6 @@
 namespace polyfuse::poly {
 namespace {
 
-/// Fewer pieces and fewer existential variables make every later step cheaper.
-Set tidy(isl_set* owned) {
-  return Set(isl_set_coalesce(isl_set_detect_equalities(owned)));
-}
-
 Set set_of(const Block& block, bool has_value) {
   // [keys, value, one index for each run]
   const int keys = block.slides.size();

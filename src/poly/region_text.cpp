@@ -47,8 +47,7 @@ std::string Region::str(const Names& names) const {
   for (const int axis : Members(axes_)) name_dimension(isl_dim_out, place_of(axes_, axis), names.axes[axis]);
   for (const int key : Members(keys_)) name_dimension(isl_dim_in, key_place(key), names.keys[key]);
   map = isl_map_set_tuple_name(map, isl_dim_in, identifier(names.domain).c_str());
-  const Map named(
-      isl_map_coalesce(isl_map_set_tuple_name(map, isl_dim_out, identifier(names.range).c_str())));
+  const Map named(isl_map_set_tuple_name(map, isl_dim_out, identifier(names.range).c_str()));
   const std::unique_ptr<char, decltype(&std::free)> text(isl_map_to_str(named.get()), std::free);
   if (text == nullptr) isl_failed();
   return text.get();

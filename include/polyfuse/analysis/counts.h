@@ -59,6 +59,8 @@ struct HolderCounts {
   bool is_home = false;
   bool persistent = false;
   Index buffers = 1;
+  /// Tiles in flight: j - i + 1 for the home of a tensor that goes from stage i to stage j of a pipeline.
+  Index stages = 1;
   std::vector<int> einsums;  ///< Those beneath it that use it, in tree order.
 
   Count tile;          ///< The largest on any instance.
@@ -75,17 +77,29 @@ struct HolderCounts {
 
   bool operator==(const HolderCounts& other) const {
     const auto compared = [](const HolderCounts& h) {
-      return std::tie(h.component, h.tensor, h.is_home, h.persistent, h.buffers, h.einsums, h.tile, h.live,
-                      h.fills, h.drains, h.served, h.parent_moved, h.first_live, h.last_live);
+      return std::tie(h.component, h.tensor, h.is_home, h.persistent, h.buffers, h.stages, h.einsums, h.tile,
+                      h.live, h.fills, h.drains, h.served, h.parent_moved, h.first_live, h.last_live);
     };
     return compared(*this) == compared(other);
   }
 };
 
+struct PipelineCounts {
+  /// Stage s has the einsums from Counts::einsums[bounds[s]] to before Counts::einsums[bounds[s + 1]].
+  std::vector<int> bounds;
+  Count arrivals;  ///< Different times of the loops above it at which a stage works, for one instance.
+  Location location;
+
+  bool operator==(const PipelineCounts& other) const {
+    return bounds == other.bounds && arrivals == other.arrivals;
+  }
+};
+
 struct Counts {
-  std::vector<EinsumCounts> einsums;  ///< In tree order.
-  std::vector<HolderCounts> holders;  ///< In tree order.
-  std::vector<int> padded_tensors;    ///< Intermediates of which a consumer reads padding, ascending.
+  std::vector<EinsumCounts> einsums;      ///< In tree order.
+  std::vector<HolderCounts> holders;      ///< In tree order.
+  std::vector<int> padded_tensors;        ///< Intermediates of which a consumer reads padding, ascending.
+  std::vector<PipelineCounts> pipelines;  ///< In tree order, so an enclosing one comes first.
 
   bool operator==(const Counts&) const = default;
 };

@@ -46,6 +46,7 @@ struct Chain {
   std::optional<Compute> compute;
   std::vector<Chain> branches;  ///< Empty exactly if there is a Compute.
   Location end;                 ///< Of the Compute or the split.
+  bool is_pipeline = false;     ///< Whether the branches overlap in time, as stages.
 };
 
 struct Mapping {

@@ -31,6 +31,9 @@ struct Operand {
   /// All different. Only an input can have several, as in `A[i] * A[j]`.
   std::vector<Projection> projections;
   Location location;
+  /// Empty, or for a zero-padded input one size per rank. A read outside 0..size-1 in any rank is a zero
+  /// that is neither stored nor moved. A rank of size 0 has no edge.
+  std::vector<Index> padded_sizes;
 };
 
 struct Einsum {

@@ -37,6 +37,7 @@ class Count {
   /// Rounds down. The divisor must not be zero.
   friend Count operator/(Count a, Count b) { return from_wide(a.value_ / b.value_); }
   friend Count operator%(Count a, Count b) { return from_wide(a.value_ % b.value_); }
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the 0 of a defaulted comparison for a pointer.
   friend auto operator<=>(const Count&, const Count&) = default;
 
   bool fits_uint64() const { return value_ >> 64U == 0; }

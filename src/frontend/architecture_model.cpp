@@ -14,6 +14,7 @@ namespace {
 using Operation = Formula::Operation;
 
 constexpr std::size_t kStepsPerComponent = 40;
+constexpr std::size_t kStepsPerSuggestion = 50'000;
 constexpr std::array<std::string_view, 7> kScales = {
     "energy_scale",  "throughput_scale", "latency_scale",       "leak_power_scale",
     "actions_scale", "area_scale",       "n_parallel_instances"};
@@ -124,17 +125,19 @@ class LatencyScope : public Scope {
 /// As in AccelForge, a set in a fanout may name a rename that the workload lacks; it is then empty.
 class ForgivingScope : public Scope {
  public:
-  ForgivingScope(Scope& strict, const NameSet& nothing, const Location& location,
-                 std::vector<std::string>& warnings)
-      : Scope(&strict), nothing_(nothing), location_(location), warnings_(warnings) {}
+  ForgivingScope(Scope& strict, const NameSet& nothing, const Location& location, const Context& context)
+      : Scope(&strict), nothing_(nothing), location_(location), context_(context) {}
 
   std::optional<Value> own(std::string_view name) override {
     if (std::optional<Value> found = outer()->find(name)) return found;
     const std::string start =
         location_.prefix(fmt::format("{} is not defined, so it counts as no tensor", quote(name)));
-    if (std::none_of(warnings_.begin(), warnings_.end(),
+    std::vector<std::string>& warnings = context_.warnings;
+    context_.budget.spend(warnings.size());
+    if (std::none_of(warnings.begin(), warnings.end(),
                      [&](const std::string& given) { return given.starts_with(start); })) {
-      warnings_.push_back(start + outer()->near_spelling(name).value_or("; define it under 'renames'"));
+      context_.budget.spend(kStepsPerSuggestion);
+      warnings.push_back(start + outer()->near_spelling(name).value_or("; define it under 'renames'"));
     }
     return Value::set(nothing_);
   }
@@ -143,7 +146,7 @@ class ForgivingScope : public Scope {
  private:
   NameSet nothing_;
   const Location& location_;
-  std::vector<std::string>& warnings_;
+  const Context& context_;
 };
 
 /// The maps from tensors of one Memory or Toll, which are prepared once for all einsums.
@@ -202,7 +205,7 @@ class Evaluation : public Scope {
         workload_(workload),
         einsum_(einsum),
         budget_(context.budget),
-        warnings_(context.warnings),
+        context_(context),
         extras_(map_at(*blueprint.section, "extra_attributes_for_all_component_models"), this, budget_,
                 Fields::Style::FreeForm) {
     for (const Blueprint::Part& part : blueprint.components) {
@@ -336,7 +339,7 @@ class Evaluation : public Scope {
     model.may_reuse.assign(einsum_.operands.size(), true);
     const std::string_view key = node.find("may_reuse") != nullptr ? "may_reuse" : "reuse";
     if (const Node* given = node.find(key)) {
-      ForgivingScope scope(fields, {&workload_, &einsum_}, given->location, warnings_);
+      ForgivingScope scope(fields, {&workload_, &einsum_}, given->location, context_);
       const NameSet shared = Fields(no_fields(), &scope, budget_).tensors(*given, key);
       for (std::size_t i = 0; i < model.may_reuse.size(); ++i) model.may_reuse[i] = shared.has(i);
     }
@@ -347,7 +350,7 @@ class Evaluation : public Scope {
   const Workload& workload_;
   const Einsum& einsum_;
   Budget& budget_;
-  std::vector<std::string>& warnings_;
+  const Context& context_;
   Fields extras_;
   std::vector<std::unique_ptr<NodeScope>> scopes_;
 };

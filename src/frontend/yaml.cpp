@@ -55,6 +55,16 @@ void refuse_control_characters(const Rendered& rendered) {
                                static_cast<int>(*control)));
 }
 
+/// yaml-cpp reads all of a `[...]` before it reports any of it, at about 200 bytes a token.
+void refuse_huge_flow(const Rendered& rendered) {
+  const auto marks = std::count_if(rendered.text().begin(), rendered.text().end(),
+                                   [](char c) { return c == '[' || c == '{' || c == ','; });
+  if (static_cast<std::size_t>(marks) <= kMaxYamlNodes) return;
+  throw InputError(
+      {rendered.origin(0).file},
+      fmt::format("the file has more than the limit of {} commas and opening brackets", kMaxYamlNodes));
+}
+
 }  // namespace
 
 int Node::position(std::string_view key) const {
@@ -307,14 +317,19 @@ class Forest::Builder : public YAML::EventHandler {
 
 const Node& Forest::parse(const Rendered& rendered) {
   refuse_control_characters(rendered);
+  refuse_huge_flow(rendered);
   Builder builder(*this, rendered);
-  std::istringstream stream(rendered.text());
+  // yaml-cpp misses an unclosed quote if the text ends in white space.
+  std::istringstream stream(std::string(trim_right(rendered.text())));
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& error) {
-    throw InputError(rendered.origin(std::max(error.mark.line, 0)), "invalid YAML: " + error.msg);
+    throw InputError(
+        rendered.origin(std::max(error.mark.line, 0)),
+        "invalid YAML: " +
+            (error.msg == YAML::ErrorMsg::EOF_IN_SCALAR ? "a quote is never closed" : error.msg));
   } catch (const ExpressionError& error) {
     throw InputError(nodes_.back().location, error.what());
   }

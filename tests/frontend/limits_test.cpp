@@ -20,6 +20,11 @@ TEST(Limit, YamlNesting) {
   EXPECT_TRUE(refuses(repeat("[", 5000) + repeat("]", 5000), 1, "the limit of 256"));
 }
 
+TEST(Limit, FlowMarks) {
+  EXPECT_TRUE(
+      says(error_of([] { load(std::string(2'000'000, '[')); }), "d.yaml", "the limit of 1000000 commas"));
+}
+
 TEST(Limit, YamlNestingThroughAliases) {
   EXPECT_TRUE(
       refuses("[&a0 1{% for i in range(300) %}, &a{{i + 1}} [*a{{i}}]{% endfor %}]", 1, "the limit of 256"));

@@ -66,6 +66,10 @@ TEST(YamlError, Syntax) {
   EXPECT_TRUE(refuses("a: 1\nb: [1\nc: 2", 3, "invalid YAML"));
 }
 
+TEST(YamlError, UnclosedQuote) {
+  EXPECT_TRUE(refuses("a: 'b\n\n", 1, "a quote is never closed"));
+}
+
 TEST(YamlError, RepeatedKey) {
   EXPECT_TRUE(refuses("workload:\n  einsums: []\n  einsums: []", 3,
                       "the key 'einsums' is repeated; it is also at d.yaml:2"));

@@ -12,12 +12,6 @@ namespace {
 
 using Calls = std::array<double, 2>;
 
-/// Nothing costs nothing, even at an unknown price.
-Cost product(const Cost& a, const Cost& b) {
-  if (a == 0.0 || b == 0.0) return 0.0;
-  return a && b ? Cost(*a * *b) : std::nullopt;
-}
-
 class EinsumPricer {
  public:
   EinsumPricer(const Einsum& einsum, const Architecture& architecture, const EinsumCounts& counts)

@@ -2,23 +2,21 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
 
 #include "cost/einsum_cost.h"
 #include "cost/leakage.h"
 #include "cost/occupancy.h"
+#include "cost/pipeline_leakage.h"
+#include "cost/timeline.h"
 
 namespace polyfuse {
 namespace {
 
 void add_up(const Architecture& architecture, Evaluation& evaluation) {
   evaluation.components.resize(architecture.components.size());
-  std::vector<double> time_as_bottleneck(architecture.components.size());
   for (const EinsumCost& einsum : evaluation.einsums) {
     cost::accumulate(evaluation.energy, einsum.energy);
-    cost::accumulate(evaluation.latency, einsum.latency);
-    if (einsum.bottleneck >= 0) time_as_bottleneck[einsum.bottleneck] += einsum.latency.value_or(0);
     for (std::size_t component = 0; component < einsum.components.size(); ++component) {
       ComponentCost& total = evaluation.components[component];
       const ComponentCost& part = einsum.components[component];
@@ -28,14 +26,9 @@ void add_up(const Architecture& architecture, Evaluation& evaluation) {
       total.is_active |= part.is_active;
     }
   }
-  const double latency = evaluation.latency.value_or(0);
-  if (std::isinf(latency) || std::isinf(evaluation.energy.value_or(0))) {
+  if (std::isinf(evaluation.latency.value_or(0)) || std::isinf(evaluation.energy.value_or(0))) {
     throw InputError(architecture.location, "the total energy or latency is too large for a double");
   }
-  if (latency == 0) return;
-  const auto longest = std::max_element(time_as_bottleneck.begin(), time_as_bottleneck.end());
-  evaluation.bottleneck = static_cast<int>(longest - time_as_bottleneck.begin());
-  evaluation.bottleneck_share = *longest / latency;
 }
 
 void warn_of_padding(const Workload& workload, Evaluation& evaluation) {
@@ -58,6 +51,27 @@ void warn_of_unused_holders(const Workload& workload, const Architecture& archit
   }
 }
 
+/// The joules that charging every powered instance of a component would add.
+double uncharged_leakage(const Architecture& architecture, const Evaluation& evaluation, int component) {
+  double joules = 0;
+  for (std::size_t turn = 0; turn < evaluation.einsums.size(); ++turn) {
+    if (evaluation.einsums[turn].pipeline >= 0) continue;
+    const auto [charged, powered] =
+        cost::leaking_instances(architecture, evaluation.counts.einsums[turn], component);
+    if (powered <= charged) continue;
+    const double leakage = evaluation.einsums[turn].components[component].leakage_energy.value_or(0);
+    joules += leakage * (powered / charged - 1);
+  }
+  for (int pipeline = 0; pipeline < std::ssize(evaluation.pipelines); ++pipeline) {
+    if (!cost::is_outermost(evaluation, pipeline)) continue;
+    const auto leakage_of = [&](double cost::LeakingInstances::*instances) {
+      return cost::pipeline_leakage(architecture, evaluation, pipeline, component, instances).value_or(0);
+    };
+    joules += leakage_of(&cost::LeakingInstances::powered) - leakage_of(&cost::LeakingInstances::charged);
+  }
+  return joules;
+}
+
 /// The leakage that we charge follows AccelForge, which can be far below what the powered instances leak.
 void warn_of_uncharged_leakage(const Architecture& architecture, Evaluation& evaluation) {
   std::vector<std::string_view> names;
@@ -65,14 +79,7 @@ void warn_of_uncharged_leakage(const Architecture& architecture, Evaluation& eva
   double uncharged = 0;
   for (int component = 0; component < std::ssize(architecture.components); ++component) {
     if (evaluation.components[component].leakage_energy.value_or(0) == 0) continue;
-    double joules = 0;
-    for (std::size_t turn = 0; turn < evaluation.einsums.size(); ++turn) {
-      const auto [charged, powered] =
-          cost::leaking_instances(architecture, evaluation.counts.einsums[turn], component);
-      if (powered <= charged) continue;
-      const double leakage = evaluation.einsums[turn].components[component].leakage_energy.value_or(0);
-      joules += leakage * (powered / charged - 1);
-    }
+    const double joules = uncharged_leakage(architecture, evaluation, component);
     if (joules == 0) continue;
     if (names.empty()) location = architecture.components[component].location;
     names.emplace_back(architecture.components[component].name);
@@ -97,6 +104,8 @@ Evaluation price(const Spec& spec, Counts counts) {
     evaluation.einsums.push_back(
         cost::price_einsum(spec.workload.einsums[einsum.einsum], architecture, einsum));
   }
+  cost::lay_out_in_time(architecture, evaluation);
+  cost::share_pipeline_leakage(architecture, evaluation);
   add_up(architecture, evaluation);
   cost::measure_occupancy(spec.workload, architecture, evaluation);
 

@@ -13,6 +13,10 @@ std::optional<double> ratio(Count numerator, Count denominator) {
   return numerator.to_double() / denominator.to_double();
 }
 
+Count allocation(const HolderCounts& holder) {
+  return holder.live * holder.buffers * holder.stages;
+}
+
 /// The bits that are allocated and freed just before an einsum. A running sum gives the occupancy, in time
 /// that does not depend on how long allocations live.
 struct Change {
@@ -35,7 +39,7 @@ class Occupancy {
 
   HolderUse allocate(const HolderCounts& holder) {
     const Count moved = holder.fills + holder.drains;
-    HolderUse use{.allocation = holder.live * holder.buffers,
+    HolderUse use{.allocation = allocation(holder),
                   .temporal_reuse = ratio(holder.served, moved),
                   .spatial_reuse = ratio(moved, holder.parent_moved)};
     if (holder.einsums.empty()) return use;
@@ -97,7 +101,7 @@ class Occupancy {
     if (holder.persistent) {
       for (const int einsum : holder.einsums) copies = std::max(copies, workload_.einsums[einsum].instances);
     }
-    return holder.live * holder.buffers * copies;
+    return allocation(holder) * copies;
   }
 
   std::vector<MemoryUse::Share> shares(int component, int einsum) const {

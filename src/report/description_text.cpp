@@ -37,6 +37,17 @@ std::string extents(const Einsum& einsum, const EinsumSize& size) {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
+/// Such as "In is zero-padded outside [0..223, any]".
+std::string padding(const Workload& workload, const Operand& operand) {
+  std::vector<std::string> ranges;
+  ranges.reserve(operand.padded_sizes.size());
+  for (const Index size : operand.padded_sizes) {
+    ranges.push_back(size == 0 ? "any" : fmt::format("0..{}", size - 1));
+  }
+  return fmt::format("{} is zero-padded outside [{}]", workload.tensors[operand.tensor].name,
+                     fmt::join(ranges, ", "));
+}
+
 std::string einsum_table(const Workload& workload, const WorkloadSize& size) {
   Table table("<><");
   table.add({"Einsum", "Operations", "Accesses and ranges"});
@@ -47,6 +58,9 @@ std::string einsum_table(const Workload& workload, const WorkloadSize& size) {
     if (einsum.instances != 1) text += fmt::format(" ({} times)", einsum.instances);
     table.add({einsum.name, compact(size.einsums[position].operations), text});
     if (!einsum.variables.empty()) table.add({"", "", extents(einsum, size.einsums[position])});
+    for (const Operand& operand : einsum.operands) {
+      if (!operand.padded_sizes.empty()) table.add({"", "", padding(workload, operand)});
+    }
   }
   return table.str();
 }
@@ -155,10 +169,15 @@ class TreePrinter {
       line(depth, fmt::format("{} computes {}", architecture_.components[chain.compute->component].name,
                               workload_.einsums[chain.compute->einsum].name));
     }
-    for (const Chain& branch : chain.branches) {
-      line(depth, &branch == &chain.branches.front() ? "first:" : "then:");
-      print(branch, depth + 1);
+    for (std::size_t branch = 0; branch < chain.branches.size(); ++branch) {
+      line(depth, heading(chain, branch));
+      print(chain.branches[branch], depth + 1);
     }
+  }
+
+  static std::string heading(const Chain& split, std::size_t branch) {
+    if (split.is_pipeline) return fmt::format("pipeline stage {}:", branch + 1);
+    return branch == 0 ? "first:" : "then:";
   }
 
   std::string heading(const Loop& loop) const {

@@ -27,7 +27,9 @@ class EvaluationPrinter {
         counts_(evaluation.counts) {}
 
   std::string report() const {
-    std::string text = totals() + "\n" + einsums() + "\n" + components() + "\n";
+    std::string text = totals() + "\n" + einsums() + "\n";
+    if (!counts_.pipelines.empty()) text += pipelines() + "\n";
+    text += components() + "\n";
     if (!architecture_.dimensions.empty()) text += fanouts() + "\n";
     return text + holders();
   }
@@ -107,6 +109,27 @@ class EvaluationPrinter {
     return table.str();
   }
 
+  /// A row for each pipeline, and below it one for each of its stages.
+  std::string pipelines() const {
+    Table table("<<>><");
+    table.add({"Pipeline", "Einsums", "Arrivals", "Latency", "Bottleneck"});
+    for (std::size_t position = 0; position < counts_.pipelines.size(); ++position) {
+      const PipelineCounts& counts = counts_.pipelines[position];
+      const PipelineCost& cost = evaluation_.pipelines[position];
+      table.add({fmt::format("line {}", counts.location.line), "", compact(counts.arrivals),
+                 quantity(cost.latency, "s"), component_name(cost.bottleneck)});
+      for (std::size_t stage = 0; stage < cost.stages.size(); ++stage) {
+        std::vector<int> einsums;
+        for (int turn = counts.bounds[stage]; turn < counts.bounds[stage + 1]; ++turn) {
+          einsums.push_back(counts_.einsums[turn].einsum);
+        }
+        table.add(
+            {fmt::format("  stage {}", stage + 1), names(einsums), "", quantity(cost.stages[stage], "s")});
+      }
+    }
+    return table.str();
+  }
+
   std::string components() const {
     Table table("<>>>>>>");
     table.add({"Component", "Energy", "Share", "Busy", "Peak", "Size", "Usage"});
@@ -139,12 +162,12 @@ class EvaluationPrinter {
     return table.str();
   }
 
-  std::string users(const HolderCounts& holder) const {
-    if (holder.einsums.empty()) return "-";
+  std::string names(const std::vector<int>& einsums) const {
+    if (einsums.empty()) return "-";
     std::string list;
-    for (const int einsum : holder.einsums) list += (list.empty() ? "" : ", ") + einsum_name(einsum);
-    if (list.size() <= kLongestList || holder.einsums.size() == 1) return list;
-    return fmt::format("{} +{}", einsum_name(holder.einsums.front()), holder.einsums.size() - 1);
+    for (const int einsum : einsums) list += (list.empty() ? "" : ", ") + einsum_name(einsum);
+    if (list.size() <= kLongestList || einsums.size() == 1) return list;
+    return fmt::format("{} +{}", einsum_name(einsums.front()), einsums.size() - 1);
   }
 
   std::string holders() const {
@@ -161,9 +184,9 @@ class EvaluationPrinter {
       const HolderCounts& holder = counts_.holders[position];
       const HolderUse& use = evaluation_.holders[position];
       const auto moved = [&](Count count) { return holder.is_home && count == 0 ? "-" : compact(count); };
-      table.add({component_name(holder.component), workload_.tensors[holder.tensor].name, users(holder),
-                 compact(holder.tile), compact(use.allocation), moved(holder.fills), moved(holder.drains),
-                 compact(holder.served), report::factor(use.temporal_reuse),
+      table.add({component_name(holder.component), workload_.tensors[holder.tensor].name,
+                 names(holder.einsums), compact(holder.tile), compact(use.allocation), moved(holder.fills),
+                 moved(holder.drains), compact(holder.served), report::factor(use.temporal_reuse),
                  report::factor(use.spatial_reuse)});
     }
     return table.str();

@@ -57,6 +57,10 @@ Json texts(const std::vector<std::string>& strings) {
   return list;
 }
 
+Json file_name(const Location& location) {
+  return location.file ? valid_utf8(*location.file) : "";
+}
+
 std::string print(Object& report) {
   return report.take().dump(2) + "\n";
 }
@@ -79,6 +83,7 @@ class EvaluationWriter {
         .add("warnings", texts(evaluation_.warnings))
         .add("constraint_violations", Json::array())
         .add("einsums", einsums())
+        .add("pipelines", pipelines())
         .add("components", components())
         .add("memories", memories())
         .add("fanouts", fanouts())
@@ -138,6 +143,36 @@ class EvaluationWriter {
       all.add(workload_.einsums[counts.einsum].name, einsum(counts, evaluation_.einsums[turn]));
     }
     return all.take();
+  }
+
+  Json stages(const std::vector<int>& bounds, const PipelineCost& cost) const {
+    Json all = Json::array();
+    for (std::size_t stage = 0; stage < cost.stages.size(); ++stage) {
+      Json names = Json::array();
+      for (int turn = bounds[stage]; turn < bounds[stage + 1]; ++turn) {
+        names.push_back(einsum_name(counts_.einsums[turn].einsum));
+      }
+      all.push_back(
+          Object().add("einsums", std::move(names)).add("latency", number(cost.stages[stage])).take());
+    }
+    return all;
+  }
+
+  Json pipelines() const {
+    Json all = Json::array();
+    for (std::size_t position = 0; position < counts_.pipelines.size(); ++position) {
+      const PipelineCounts& counts = counts_.pipelines[position];
+      const PipelineCost& cost = evaluation_.pipelines[position];
+      all.push_back(Object()
+                        .add("file", file_name(counts.location))
+                        .add("line", counts.location.line)
+                        .add("stages", stages(counts.bounds, cost))
+                        .add("arrivals", number(counts.arrivals))
+                        .add("latency", number(cost.latency))
+                        .add("bottleneck", component_or_null(cost.bottleneck))
+                        .take());
+    }
+    return all;
   }
 
   Json components() const {
@@ -211,10 +246,12 @@ class EvaluationWriter {
         .add("component", component_or_null(counts.component))
         .add("tensor", valid_utf8(workload_.tensors[counts.tensor].name))
         .add("einsums", std::move(users))
-        .add("file", counts.location.file ? valid_utf8(*counts.location.file) : "")
+        .add("file", file_name(counts.location))
         .add("line", counts.location.line)
         .add("home", counts.is_home)
         .add("tile", number(counts.tile))
+        .add("buffers", counts.buffers)
+        .add("stages", counts.stages)
         .add("allocation", number(use.allocation))
         .add("allocation_bits", number(use.bits))
         .add("fills", number(counts.fills))
@@ -249,14 +286,17 @@ Json describe_einsum(const Workload& workload, const Einsum& einsum, const Einsu
   }
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
+  std::vector<std::string> padded;
   for (const Operand& operand : einsum.operands) {
     (operand.is_output ? outputs : inputs).push_back(workload.tensors[operand.tensor].name);
+    if (!operand.padded_sizes.empty()) padded.push_back(workload.tensors[operand.tensor].name);
   }
   return Object()
       .add("operations", number(size.operations))
       .add("rank_variables", extents.take())
       .add("inputs", texts(inputs))
       .add("outputs", texts(outputs))
+      .add("zero_padded", texts(padded))
       .add("is_copy", einsum.is_copy)
       .add("n_instances", einsum.instances)
       .take();

@@ -79,6 +79,15 @@ struct Design {
     return counts.holders.emplace_back(holder);
   }
 
+  void leak(int component, double watts) {
+    for (ArchitectureModel& model : architecture.models) model.components[component].leak_power = watts;
+  }
+
+  /// Pipelines stand on lines 40, 41, ...
+  void pipeline(const std::vector<int>& bounds, Count arrivals) {
+    counts.pipelines.push_back({bounds, arrivals, line(40 + static_cast<int>(counts.pipelines.size()))});
+  }
+
   Spec spec() const { return {.workload = workload, .architecture = architecture, .warnings = warnings}; }
   Evaluation priced() const { return price(spec(), counts); }
 
@@ -87,5 +96,24 @@ struct Design {
   std::vector<std::string> warnings;
   Counts counts;
 };
+
+inline int unit(int einsum) {
+  return kMac + 1 + einsum;
+}
+
+/// Einsum i runs for seconds[i] on a compute of its own, Unit<i>, that takes no energy.
+inline Design on_own_units(const std::vector<int>& seconds) {
+  Design design(static_cast<int>(seconds.size()));
+  for (int einsum = 0; einsum < std::ssize(seconds); ++einsum) {
+    design.architecture.components.push_back(
+        {"Unit" + std::to_string(einsum), ComponentKind::Compute, kBuffer});
+    for (ArchitectureModel& model : design.architecture.models) {
+      model.components.push_back({0, true, 1, {0, 0}, 0, calls_over(1)});
+    }
+    design.counts.einsums[einsum].component = unit(einsum);
+    design.compute(seconds[einsum], seconds[einsum], einsum);
+  }
+  return design;
+}
 
 }  // namespace polyfuse::testing

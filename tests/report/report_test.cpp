@@ -105,6 +105,35 @@ Buffer  X       E0          5     5     10       0      40        4x       1x
 )");
 }
 
+Design pipelined() {
+  Design design = on_own_units({8, 16, 20});
+  design.pipeline({0, 2, 3}, 4);
+  HolderCounts& home = design.hold(kX, 5, {0, 2});
+  home.buffers = 3;
+  home.stages = 2;
+  return design;
+}
+
+TEST(EvaluationText, ShowsAPipelineAboveItsStages) {
+  EXPECT_THAT(evaluation_text(pipelined().spec(), pipelined().priced()), HasSubstr(R"(
+
+Pipeline   Einsums  Arrivals  Latency  Bottleneck
+line 40                    4     29 s  Unit1
+  stage 1  E0, E1                24 s
+  stage 2  E2                    20 s
+
+Component)"));
+}
+
+TEST(Json, HasPipelinesAndWhatMultipliesAnAllocation) {
+  std::string json = json_of(pipelined());
+  std::erase_if(json, [](char c) { return c == ' ' || c == '\n'; });
+  EXPECT_THAT(json, HasSubstr(R"("pipelines":[{"file":"design.yaml","line":40,"stages":[)"
+                              R"({"einsums":["E0","E1"],"latency":24.0},{"einsums":["E2"],"latency":20.0}],)"
+                              R"("arrivals":4,"latency":29.0,"bottleneck":"Unit1"}])"));
+  EXPECT_THAT(json, HasSubstr(R"("tile":5,"buffers":3,"stages":2,"allocation":30,)"));
+}
+
 TEST(OverflowText, GivesEachShareAndBothNumbers) {
   Design design = small();
   EXPECT_EQ(overflow_text(design.spec(), design.priced()), "");
@@ -174,6 +203,24 @@ TEST(DescriptionText, ShowsTheWorkloadTheArchitectureAndTheTree) {
     then:
       Mac computes E1
 )"));
+}
+
+TEST(Description, MarksStagesAndZeroPadding) {
+  Design design(2);
+  design.workload.einsums[1].operands[0].padded_sizes = {7};
+  Spec spec = design.spec();
+  spec.mapping = Mapping{.root = {.branches = {{.compute = Compute{0, kMac}}, {.compute = Compute{1, kMac}}},
+                                  .is_pipeline = true}};
+  const EinsumSize ten{10, {{0, 9}}};
+  const WorkloadSize size{{ten, ten}, {10, 10}};
+  EXPECT_THAT(description_text(spec, size), HasSubstr("  X is zero-padded outside [0..6]\n\nTensor"));
+  EXPECT_THAT(description_text(spec, size), EndsWith(R"(Mapping
+  pipeline stage 1:
+    Mac computes E0
+  pipeline stage 2:
+    Mac computes E1
+)"));
+  EXPECT_THAT(description_json(spec, size), HasSubstr("\"zero_padded\": [\n        \"X\"\n"));
 }
 
 }  // namespace

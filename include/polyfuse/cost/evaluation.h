@@ -35,12 +35,19 @@ struct EinsumCost {
   std::vector<std::array<ActionCount, 2>> actions;  ///< Parallel to EinsumCounts::traffic, by action.
   std::vector<ComponentCost> components;            ///< Parallel to Architecture::components.
   Cost energy = 0.0;
-  Cost latency = 0.0;
+  Cost latency = 0.0;   ///< Its own, whether or not other einsums overlap it.
   int bottleneck = -1;  ///< Its slowest component, or -1 if the latency is zero or unknown.
+  int pipeline = -1;    ///< The outermost one around it, as a position in Counts::pipelines, or -1.
+};
+
+struct PipelineCost {
+  std::vector<Cost> stages;  ///< The latency of each on its own, over all arrivals.
+  Cost latency = 0.0;
+  int bottleneck = -1;  ///< The component that sets the greatest part of the latency, or -1 as above.
 };
 
 struct HolderUse {
-  Count allocation;                      ///< Values, in all of its buffers.
+  Count allocation;                      ///< Values, in all of its buffers and stages.
   Count bits;                            ///< At its widest; if persistent, for all of `n_instances`.
   std::optional<double> temporal_reuse;  ///< Values served per value filled or drained.
   std::optional<double> spatial_reuse;   ///< Values filled or drained per value that its parent moved.
@@ -81,6 +88,7 @@ struct DimensionUse {
 struct Evaluation {
   Counts counts;
   std::vector<EinsumCost> einsums;        ///< Parallel to Counts::einsums.
+  std::vector<PipelineCost> pipelines;    ///< Parallel to Counts::pipelines.
   std::vector<HolderUse> holders;         ///< Parallel to Counts::holders.
   std::vector<ComponentCost> components;  ///< Parallel to Architecture::components; sums over einsums.
   std::vector<MemoryUse> memories;        ///< One per Memory, in the architecture's order.

@@ -4,6 +4,7 @@
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/mark.h>
+#include <yaml-cpp/node/node.h>  // Or clang-tidy takes the YAML::Node that parser.h declares for ours.
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/tiling.h"
+#include "poly/remainder.h"
 
 namespace polyfuse::analysis {
 

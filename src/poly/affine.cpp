@@ -12,6 +12,14 @@ Aff Space::dimension(int place) const {
   return Aff(isl_aff_var_on_domain(isl_local_space_from_space(make()), isl_dim_set, place));
 }
 
+Aff Space::linear(Index constant, const std::vector<Index>& coefficients) const {
+  isl_aff* sum = isl_aff_val_on_domain(isl_local_space_from_space(make()), to_val(constant));
+  for (int place = 0; place < std::ssize(coefficients); ++place) {
+    sum = isl_aff_set_coefficient_val(sum, isl_dim_in, place, to_val(coefficients[place]));
+  }
+  return Aff(sum);
+}
+
 std::vector<Aff> Space::identity() const {
   std::vector<Aff> functions;
   functions.reserve(dimensions_);

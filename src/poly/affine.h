@@ -21,6 +21,8 @@ class Space {
   Set nothing() const { return Set(isl_set_empty(make())); }
   Aff constant(Index value) const;
   Aff dimension(int place) const;
+  /// Over the first dimensions.
+  Aff linear(Index constant, const std::vector<Index>& coefficients) const;
   std::vector<Aff> identity() const;
   /// Variable v of the expression is the dimension `first` + its place in `variables`.
   Aff function(const IndexExpression& expression, int first, Axes variables) const;

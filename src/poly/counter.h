@@ -1,14 +1,27 @@
 #pragma once
 
-#include "poly/handle.h"
-#include "poly/tally.h"
+#include "poly/bounds.h"
 
 namespace polyfuse::poly {
 
-/// The number of points of a bounded set at each value of its first dimensions, one for each of `by`.
-/// Independent dimensions and boxes cost nothing; the rest is searched, and past a budget is a LimitError.
-Tally tally_points(const Set& set, Keys by);
+/// Counts integer points exactly, by structure: it takes out variables that others determine, multiplies
+/// the counts of variables that nothing ties together, and counts what is left in closed form. Where that
+/// is not to be had, or the set is tiny, it splits boxes until each lies wholly inside or outside.
+/// All counts of one counter share a budget of about two seconds, past which it throws LimitError.
+class Counter {
+ public:
+  Count count(System system);
+  Count count(Cell cell);
 
+ private:
+  /// The cell's undecided inequalities tie all of its open variables together.
+  Count count_connected(Cell cell);
+  std::optional<Count> count_in_closed_form(const Cell& cell, const std::vector<int>& open);
+
+  long work_ = 0;
+};
+
+/// The number of points of a bounded set.
 Count count_points(const Set& set);
 
 }  // namespace polyfuse::poly

@@ -1,5 +1,7 @@
 #include "poly/factor.h"
 
+#include "poly/largest.h"
+
 namespace polyfuse::poly {
 
 Factor::Factor() {
@@ -39,17 +41,15 @@ bool Factor::is_subset(const Factor& other) const {
 }
 
 Count Factor::count() const {
-  return line_ ? line_->count() : region().tally(0).largest();
-}
-
-Tally Factor::tally(Keys by) const {
-  return line_ ? line_->tally(by) : region().tally(by);
+  return line_ ? line_->count() : region().count();
 }
 
 Count Factor::largest(Keys by) const {
   if ((by & keys_) == 0) return count();
   if (axes_ == 0 && (keys_ & ~by) == 0) return 1;
-  return line_ ? line_->largest(by) : tally(by).largest();
+  if (line_) return line_->largest(by);
+  const CountTerm term{region().led_by(by & keys_)};
+  return largest_sum({&term, 1}, size_of(by & keys_));
 }
 
 Index Factor::greatest(std::span<const KeyTerm> terms) const {

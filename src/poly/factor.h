@@ -29,7 +29,6 @@ class Factor {
   bool is_same(const Factor& other) const;
   bool is_subset(const Factor& other) const;
   Count count() const;
-  Tally tally(Keys by) const;
   /// The most points at one value of `by`.
   Count largest(Keys by) const;
   Index greatest(std::span<const KeyTerm> terms) const;

@@ -5,6 +5,7 @@
 #include <isl/map.h>
 #include <isl/mat.h>
 #include <isl/options.h>
+#include <isl/point.h>
 #include <isl/set.h>
 #include <isl/val.h>
 
@@ -43,6 +44,7 @@ POLYFUSE_ISL_TYPE(basic_set)
 POLYFUSE_ISL_TYPE(basic_set_list)
 POLYFUSE_ISL_TYPE(map)
 POLYFUSE_ISL_TYPE(mat)
+POLYFUSE_ISL_TYPE(point)
 POLYFUSE_ISL_TYPE(set)
 POLYFUSE_ISL_TYPE(val)
 

@@ -75,13 +75,15 @@ bool Region::is_subset(const Region& other) const {
   return checked(isl_set_is_subset(set_.get(), other.set_.get())) != 0;
 }
 
-Tally Region::tally(Keys by) const {
+Count Region::count() const {
+  return count_points(set_);
+}
+
+Set Region::led_by(Keys keys) const {
   begin_step();
-  by &= keys_;
   std::vector<int> places;
-  for (const int key : Members(by)) places.push_back(key_place(key));
-  if (places.empty() || places.back() + 1 == std::ssize(places)) return tally_points(set_, by);
-  return tally_points(Set(isl_set_flatten(isl_map_wrap(isl_map_reverse(split_off(set_, places))))), by);
+  for (const int key : Members(keys)) places.push_back(key_place(key));
+  return Set(isl_set_flatten(isl_map_wrap(isl_map_reverse(split_off(set_, places)))));
 }
 
 Index Region::greatest(std::span<const KeyTerm> terms) const {

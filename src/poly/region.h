@@ -38,7 +38,9 @@ class Region {
 
   bool is_empty() const;
   bool is_subset(const Region& other) const;
-  Tally tally(Keys by) const;
+  Count count() const;
+  /// The set with these of its keys in front.
+  Set led_by(Keys keys) const;
   Index greatest(std::span<const KeyTerm> terms) const;
   /// Whether an axis has a least and a greatest value, and these.
   bool is_bounded(int axis) const;

@@ -45,27 +45,6 @@ Count Relation::largest(Keys by) const {
   return points;
 }
 
-Tally Relation::tally(Keys by) const {
-  Tally product(0);
-  if (!empty_) product.add({}, 1);
-  for (const Factor& factor : factors_) product = product.times(factor.tally(by));
-  return product;
-}
-
-std::optional<Count> Relation::even_spread(Keys by) const {
-  Count size = 1;
-  for (const Factor& factor : factors_) {
-    for (const int key : Members(factor.keys() & by)) {
-      const Line* line = factor.line();
-      if (line == nullptr || line->blocks().size() != 1) return std::nullopt;
-      const Slide& slide = line->blocks()[0].slides[place_of(factor.keys(), key)];
-      if (slide.first != 0) return std::nullopt;
-      size *= slide.count;
-    }
-  }
-  return size;
-}
-
 Index Relation::greatest(std::span<const KeyTerm> terms) const {
   Keys keys = 0;
   for (const KeyTerm& term : terms) keys |= bit(term.key);
@@ -134,25 +113,6 @@ Relation Relation::keep(Keys keys) const {
 
 Relation Relation::visits(Keys keys) const {
   return image({}, keys);
-}
-
-Remainder Remainder::keep(Keys keys) const {
-  if (removed.is_empty() || (whole.scope() & ~keys) == 0) return {whole.keep(keys), removed.keep(keys)};
-  // A point is gone only if, in each factor, all that project onto it were removed.
-  std::vector<Factor> all;
-  std::vector<Factor> gone;
-  for (const auto& [mine, theirs] : whole.align(removed)) {
-    const Factor& kept = all.emplace_back(mine.without(~keys));
-    if ((mine.keys() & ~keys) == 0) {
-      gone.push_back(theirs);
-    } else if (mine.is_same(theirs)) {
-      gone.push_back(kept);
-    } else if (gone.emplace_back(kept.subtract(mine.subtract(theirs).without(~keys))).is_empty()) {
-      return {whole.keep(keys), {}};
-    }
-  }
-  const Keys scope = whole.scope() & keys;
-  return {Relation(std::move(all), scope), Relation(std::move(gone), scope)};
 }
 
 }  // namespace polyfuse::poly

@@ -26,11 +26,6 @@ class Relation {
   Count count() const;
   /// The most points at one value of `by`.
   Count largest(Keys by) const;
-  /// The number of points at each value of `by`.
-  Tally tally(Keys by) const;
-  /// If a quick test shows the same number of points at each value of `by` in a box that starts at 0, and
-  /// none elsewhere, the size of that box.
-  std::optional<Count> even_spread(Keys by) const;
   /// The greatest value of a linear function of the keys; 0 if empty.
   Index greatest(std::span<const KeyTerm> terms) const;
   /// In isl's notation, with every key of the scope.
@@ -93,16 +88,6 @@ class Relation {
   std::vector<Factor> factors_;
   Keys scope_ = 0;
   bool empty_ = true;
-};
-
-/// A relation less a part of it. The difference of two products is none, so it is never formed.
-struct Remainder {
-  Relation whole;
-  Relation removed;  ///< A subset, with the same scope.
-
-  Count count() const { return whole.count() - removed.count(); }
-  /// The union over the values of all other keys.
-  Remainder keep(Keys keys) const;
 };
 
 }  // namespace polyfuse::poly

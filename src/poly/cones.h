@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+
+#include "poly/cone_sum.h"
+
+namespace polyfuse::poly {
+
+/// The number of points of a box that satisfy `rows`, in closed form: the time depends on the dimensions and
+/// the rows' coefficients, and not on the size of the box. Nothing, if numbers outgrow machine integers or
+/// `work`, to which it adds, passes `budget`.
+///
+/// A polytope's generating function is the sum of those of the cones at its vertices (Brion, 1988), and each
+/// of these is a short signed sum of unimodular cones (Barvinok, 1994).
+std::optional<Count> count_by_cones(const Box& box, std::span<const Row> rows, long& work, long budget);
+
+}  // namespace polyfuse::poly

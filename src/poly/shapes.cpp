@@ -1,0 +1,127 @@
+#include "poly/shapes.h"
+
+#include <isl/ilp.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+
+#include "poly/affine.h"
+
+namespace polyfuse::poly {
+namespace {
+
+std::vector<Index> trimmed(std::vector<Index> linear) {
+  while (!linear.empty() && linear.back() == 0) linear.pop_back();
+  return linear;
+}
+
+template <typename T>
+int number_of(std::vector<T>& known, const T& value) {
+  auto place = std::find(known.begin(), known.end(), value);
+  if (place == known.end()) place = known.insert(place, value);
+  return static_cast<int>(place - known.begin());
+}
+
+/// The rows, with first those that no point is far from: the sides of a tile, not the edges of the space.
+std::vector<int> nearest_first(const System& piece) {
+  begin_step();
+  const Set set = piece.to_isl();
+  const Space space(piece.variables);
+  std::vector<Index> farthest;
+  for (const Row& row : piece.rows) {
+    const Aff slack = space.linear(row.constant, row.coefficients);
+    farthest.push_back(to_index(Val(isl_set_max_val(set.get(), slack.get()))));
+  }
+  std::vector<int> order(piece.rows.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return farthest[a] < farthest[b]; });
+  return order;
+}
+
+/// Changes the free variables, as in Euclid's algorithm, until the row has at most one. Gives it, or -1.
+int isolate(System& body, int row, const std::vector<bool>& pinned) {
+  const std::vector<Index>& coefficients = body.rows[row].coefficients;
+  int kept = -1;
+  for (int other = 0; other < body.variables; ++other) {
+    if (pinned[other] || coefficients[other] == 0) continue;
+    int rest = std::exchange(kept, other);
+    while (rest >= 0 && coefficients[rest] != 0) {
+      body.add_column(kept, -(coefficients[kept] / coefficients[rest]), rest);
+      std::swap(kept, rest);
+    }
+  }
+  return kept;
+}
+
+}  // namespace
+
+Shapes::Shapes(const Box& keys) : keys_(keys) {}
+
+// Moves one variable with the keys, so that the row keeps only a remainder of them.
+void Shapes::pin(System& body, std::vector<Linear>& shifts, int row, std::vector<bool>& pinned) {
+  const int variable = isolate(body, row, pinned);
+  if (variable < 0) return;
+  const Index coefficient = body.rows[row].coefficients[variable];
+  for (int other = 0; other < body.variables; ++other) {
+    if (pinned[other]) body.add_column(other, -(body.rows[row].coefficients[other] / coefficient), variable);
+  }
+  pinned[variable] = true;
+
+  const auto move_with = [&](std::size_t parameter, Index multiple) {
+    for (std::size_t r = 0; r < shifts.size(); ++r) {
+      shifts[r].resize(std::max(shifts[r].size(), parameter + 1));
+      shifts[r][parameter] =
+          checked_add(shifts[r][parameter], checked_multiply(multiple, body.rows[r].coefficients[variable]));
+    }
+  };
+  for (std::size_t parameter = 0; parameter < shifts[row].size(); ++parameter) {
+    move_with(parameter, -(shifts[row][parameter] / coefficient));
+  }
+  const Floor floor{trimmed(shifts[row]), std::abs(coefficient)};
+  if (!floor.numerator.empty()) move_with(keys_.size() + number_of(floors_, floor), coefficient > 0 ? -1 : 1);
+}
+
+Shapes::Piece Shapes::add(System piece) {
+  const std::vector<int> order = nearest_first(piece);
+  const auto keys = std::ssize(keys_);
+  std::vector<Linear> shifts;
+  for (Row& row : piece.rows) {
+    shifts.emplace_back(row.coefficients.begin(), row.coefficients.begin() + keys);
+    row.coefficients.erase(row.coefficients.begin(), row.coefficients.begin() + keys);
+  }
+  piece.variables -= static_cast<int>(keys);
+  std::vector<bool> pinned(piece.variables);
+  for (const int row : order) pin(piece, shifts, row, pinned);
+
+  Piece shaped{std::move(piece)};
+  for (int row = 0; row < std::ssize(shifts); ++row) {
+    Linear form = trimmed(shifts[row]);
+    if (form.empty()) continue;
+    Index multiple = 0;
+    for (const Index coefficient : form) multiple = std::gcd(multiple, coefficient);
+    if (form.back() < 0) multiple = -multiple;
+    for (Index& coefficient : form) coefficient /= multiple;
+    shaped.links.push_back({row, number_of(forms_, form), multiple});
+  }
+  return shaped;
+}
+
+Set Shapes::reachable() const {
+  begin_step();
+  const Space space(static_cast<int>(keys_.size() + floors_.size()));
+  Set parameters = space.universe();
+  int place = 0;
+  for (const Span& key : keys_)
+    parameters = parameters & space.between(space.dimension(place++), key.low, key.high);
+  for (const Floor& floor : floors_) {
+    const Aff remainder = space.linear(0, floor.numerator) + -floor.divisor * space.dimension(place++);
+    parameters = parameters & space.between(remainder, 0, floor.divisor - 1);
+  }
+  std::vector<Aff> values;
+  values.reserve(forms_.size());
+  for (const Linear& form : forms_) values.push_back(space.linear(0, form));
+  return space.image(parameters, values);
+}
+
+}  // namespace polyfuse::poly

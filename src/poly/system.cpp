@@ -1,0 +1,201 @@
+#include "poly/system.h"
+
+#include <isl/mat.h>
+#include <isl/val.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+#include <tuple>
+
+#include "poly/affine.h"
+
+namespace polyfuse::poly {
+namespace {
+
+using BasicSet = Handle<isl_basic_set>;
+
+Row negated(const Row& row) {
+  Row result{0, std::vector<Index>(row.coefficients.size())};
+  result.add(-1, row);
+  return result;
+}
+
+System system_of(const BasicSet& piece) {
+  System system{checked(isl_basic_set_dim(piece.get(), isl_dim_set))};
+  for (const auto matrix_of : {isl_basic_set_equalities_matrix, isl_basic_set_inequalities_matrix}) {
+    const Handle<isl_mat> matrix(
+        matrix_of(piece.get(), isl_dim_cst, isl_dim_set, isl_dim_div, isl_dim_param));
+    for (int r = 0; r < checked(isl_mat_rows(matrix.get())); ++r) {
+      const auto entry = [&](int column) {
+        return to_index(Val(isl_mat_get_element_val(matrix.get(), r, column)));
+      };
+      Row row{entry(0)};
+      for (int variable = 0; variable < system.variables; ++variable)
+        row.coefficients.push_back(entry(variable + 1));
+      if (matrix_of == isl_basic_set_equalities_matrix) system.rows.push_back(negated(row));
+      system.rows.push_back(std::move(row));
+    }
+  }
+  return system;
+}
+
+/// Divides rows by their common factor, and keeps the tightest of parallel ones. False if one cannot hold.
+bool normalize(std::vector<Row>& rows) {
+  for (Row& row : rows) {
+    Index factor = 0;
+    for (const Index coefficient : row.coefficients) factor = std::gcd(factor, coefficient);
+    if (factor == 0 && row.constant < 0) return false;
+    if (factor == 0) row.coefficients.clear();
+    if (factor <= 1) continue;
+    for (Index& coefficient : row.coefficients) coefficient /= factor;
+    row.constant = floor_divide(row.constant, factor);
+  }
+  std::erase_if(rows, [](const Row& row) { return row.coefficients.empty(); });
+  std::sort(rows.begin(), rows.end(), [](const Row& a, const Row& b) {
+    return std::tie(a.coefficients, a.constant) < std::tie(b.coefficients, b.constant);
+  });
+  const auto parallel = [](const Row& a, const Row& b) { return a.coefficients == b.coefficients; };
+  rows.erase(std::unique(rows.begin(), rows.end(), parallel), rows.end());
+  return true;
+}
+
+/// Two opposite rows, which confine one expression to `width` values.
+struct Band {
+  int one;
+  int other;
+  Index width;
+};
+
+std::vector<Band> bands_of(const std::vector<Row>& rows) {
+  std::vector<Band> bands;
+  for (int i = 0; i < std::ssize(rows); ++i) {
+    const std::vector<Index>& mine = rows[i].coefficients;
+    for (int j = 0; j < i; ++j) {
+      if (std::equal(mine.begin(), mine.end(), rows[j].coefficients.begin(),
+                     [](Index a, Index b) { return a == -b; })) {
+        bands.push_back({i, j, checked_add(rows[i].constant, rows[j].constant) + 1});
+      }
+    }
+  }
+  std::stable_sort(bands.begin(), bands.end(),
+                   [](const Band& a, const Band& b) { return a.width < b.width; });
+  return bands;
+}
+
+// In 4 t <= x <= 4 t + 3, t is floor(x / 4) and adds no points. Elsewhere t >= s is then x >= 4 s, so t can
+// go if all its other coefficients are 1 or -1. An equality, with a width of 1, allows any.
+bool eliminate_floor(System& system, const Band& band, int variable) {
+  const Index own = system.rows[band.one].coefficients[variable];
+  if (std::abs(own) != band.width) return false;
+  for (int r = 0; r < std::ssize(system.rows) && band.width > 1; ++r) {
+    if (r != band.one && r != band.other && std::abs(system.rows[r].coefficients[variable]) > 1) return false;
+  }
+  std::vector<Row> rows;
+  for (int r = 0; r < std::ssize(system.rows); ++r) {
+    if (r == band.one || r == band.other) continue;
+    Row& row = rows.emplace_back(system.rows[r]);
+    if (const Index coefficient = row.coefficients[variable]; coefficient != 0) {
+      row.add(band.width - 1, system.rows[r]);
+      row.add(std::abs(coefficient), system.rows[(coefficient > 0) == (own > 0) ? band.other : band.one]);
+    }
+    row.coefficients.erase(row.coefficients.begin() + variable);
+  }
+  system = {system.variables - 1, std::move(rows)};
+  return true;
+}
+
+// If 0 <= u <= 3 and u occurs elsewhere only as 4 t + u, the two are digits of one variable. With that in
+// the place of u, t is a floor.
+bool join_digits(System& system, const Band& band, int kept) {
+  const std::vector<Index>& bound = system.rows[band.one].coefficients;
+  if (std::count(bound.begin(), bound.end(), 0) + 1 != system.variables) return false;
+  const int low = static_cast<int>(std::find_if(bound.begin(), bound.end(), [](Index c) { return c != 0; }) -
+                                   bound.begin());
+  for (int high = kept; high < system.variables && low >= kept; ++high) {
+    for (const Index radix : {band.width, -band.width}) {
+      bool together = false;
+      bool apart = high == low;
+      for (int r = 0; r < std::ssize(system.rows) && !apart; ++r) {
+        const std::vector<Index>& row = system.rows[r].coefficients;
+        if (r == band.one || r == band.other) continue;
+        together = together || row[low] != 0;
+        apart = row[low] == 0 ? std::abs(row[high]) > 1 : Wide{row[low]} * radix != row[high];
+      }
+      if (apart || !together) continue;
+      system.add_column(high, -radix, low);
+      return eliminate_floor(system, band, high);
+    }
+  }
+  return false;
+}
+
+bool eliminate_any(System& system, const std::vector<Band>& bands, int kept) {
+  for (const Band& band : bands) {
+    for (int variable = system.variables - 1; variable >= kept; --variable) {
+      if (eliminate_floor(system, band, variable)) return true;
+    }
+  }
+  return std::any_of(bands.begin(), bands.end(),
+                     [&](const Band& band) { return join_digits(system, band, kept); });
+}
+
+}  // namespace
+
+void Row::add(Index multiple, const Row& other) {
+  constant = checked_add(constant, checked_multiply(multiple, other.constant));
+  for (std::size_t variable = 0; variable < coefficients.size(); ++variable) {
+    coefficients[variable] =
+        checked_add(coefficients[variable], checked_multiply(multiple, other.coefficients[variable]));
+  }
+}
+
+void System::add_bounds(int variable, Span span) {
+  rows.emplace_back(Row{-span.low, std::vector<Index>(variables)}).coefficients[variable] = 1;
+  rows.emplace_back(Row{span.high, std::vector<Index>(variables)}).coefficients[variable] = -1;
+}
+
+void System::add_column(int to, Index multiple, int from) {
+  for (Row& row : rows) {
+    row.coefficients[to] =
+        checked_add(row.coefficients[to], checked_multiply(multiple, row.coefficients[from]));
+  }
+}
+
+bool System::simplify(int kept) {
+  while (normalize(rows)) {
+    const std::vector<Band> bands = bands_of(rows);
+    if (!bands.empty() && bands[0].width < 1) return false;
+    if (!eliminate_any(*this, bands, kept)) return true;
+  }
+  return false;
+}
+
+Set System::to_isl() const {
+  isl_mat* inequalities = isl_mat_alloc(context(), rows.size(), variables + 1);
+  for (int r = 0; r < std::ssize(rows); ++r) {
+    inequalities = isl_mat_set_element_val(inequalities, r, 0, to_val(rows[r].constant));
+    for (int variable = 0; variable < variables; ++variable) {
+      inequalities =
+          isl_mat_set_element_val(inequalities, r, variable + 1, to_val(rows[r].coefficients[variable]));
+    }
+  }
+  return Set(isl_set_from_basic_set(isl_basic_set_from_constraint_matrices(
+      isl_space_set_alloc(context(), 0, variables), isl_mat_alloc(context(), 0, variables + 1), inequalities,
+      isl_dim_cst, isl_dim_set, isl_dim_div, isl_dim_param)));
+}
+
+std::vector<System> disjoint_pieces(const Set& set) {
+  begin_step();
+  // Each existential variable becomes a function of the others, and so a dimension that adds no points.
+  const Set disjoint(isl_set_make_disjoint(isl_set_compute_divs(set.copy())));
+  const Handle<isl_basic_set_list> list(isl_set_get_basic_set_list(disjoint.get()));
+  std::vector<System> pieces;
+  for (int piece = 0; piece < checked(isl_basic_set_list_size(list.get())); ++piece) {
+    isl_basic_set* lifted = isl_basic_set_lift(isl_basic_set_list_get_at(list.get(), piece));
+    pieces.push_back(system_of(BasicSet(isl_basic_set_remove_redundancies(lifted))));
+  }
+  return pieces;
+}
+
+}  // namespace polyfuse::poly

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <vector>
+
+#include "poly/handle.h"
+#include "poly/tally.h"
+
+namespace polyfuse::poly {
+
+using Wide = __int128_t;
+using Box = std::vector<Span>;
+
+/// constant + coefficients . x >= 0
+struct Row {
+  Index constant = 0;
+  std::vector<Index> coefficients;
+
+  /// Adds a multiple of another row over the same variables.
+  void add(Index multiple, const Row& other);
+};
+
+/// The integer points that satisfy some inequalities.
+struct System {
+  int variables = 0;
+  std::vector<Row> rows;
+
+  void add_bounds(int variable, Span span);
+  /// Adds `multiple` times one column to another, which changes variables and keeps the number of points.
+  void add_column(int to, Index multiple, int from);
+  /// Takes out variables, from `kept` on, in ways that keep the number of points at each value of the
+  /// first `kept`. Returns false if it finds that there is no point.
+  bool simplify(int kept);
+  Set to_isl() const;
+};
+
+/// Convex pieces with, together, as many points as the set at each value of its dimensions. Each has those
+/// dimensions first, and then one variable for each floor that it needs.
+std::vector<System> disjoint_pieces(const Set& set);
+
+}  // namespace polyfuse::poly

@@ -15,7 +15,8 @@ constexpr std::size_t npos = std::string_view::npos;
 
 const Node& check_access_keys(const Node& node) {
   static const Keys kKeys = {"name",       "projection",     "output",
-                             "persistent", "bits_per_value", "backing_storage_size_scale"};
+                             "persistent", "bits_per_value", "backing_storage_size_scale",
+                             "zero_padded"};
   return check_keys(node, "a tensor access", kKeys);
 }
 
@@ -31,7 +32,9 @@ class Reader {
     Access& access =
         start(required(node, "name", "a tensor access").as_name("a tensor's 'name'"), node.location);
     access.fields = &node;
-    access.is_output = Fields(node, &constants_, budget_).flag("output").value_or(false);
+    Fields fields(node, &constants_, budget_);
+    access.is_output = fields.flag("output").value_or(false);
+    access.is_padded = fields.flag("zero_padded").value_or(false);
     const Node& projection = required(node, "projection", "a tensor access");
     if (projection.is(Node::Kind::Scalar)) projection.as_list("'projection'");
     for (const Node::Entry& entry : projection.entries) {
@@ -83,7 +86,8 @@ class Reader {
   void annotate(const Node& node) {
     const std::string& name =
         required(check_access_keys(node), "name", "a tensor access").as_name("a tensor's 'name'");
-    const std::optional<bool> is_output = Fields(node, &constants_, budget_).flag("output");
+    Fields fields(node, &constants_, budget_);
+    const std::optional<bool> is_output = fields.flag("output");
     std::vector<std::string> known;
     for (Access& access : accesses_) {
       known.push_back(access.tensor);
@@ -96,6 +100,7 @@ class Reader {
                         name));
       }
       access.fields = &node;
+      access.is_padded = fields.flag("zero_padded").value_or(false);
     }
     if (std::find(known.begin(), known.end(), name) == known.end()) {
       throw InputError(node.location, fmt::format("einsum {} has no tensor {}{}", einsum_.name, quote(name),

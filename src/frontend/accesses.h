@@ -15,6 +15,7 @@ struct Access {
   std::vector<std::string> ranks;
   Projection indices;
   bool is_output = false;
+  bool is_padded = false;
   const Node* fields = nullptr;  ///< Its item of `tensor_accesses`, if it has one.
   Location location;
 };

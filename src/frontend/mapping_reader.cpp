@@ -62,7 +62,7 @@ class Reader {
     Chain result;
     for (const Node* node : nodes) add(*node, result, depth);
     if (!has_ended(result)) {
-      throw InputError(location, "this chain of nodes must end in a !Compute or a !Sequential");
+      throw InputError(location, "this chain of nodes must end in a !Compute, a !Sequential or a !Pipeline");
     }
     return result;
   }
@@ -88,7 +88,7 @@ class Reader {
     } else if (tag == "!Nested" || tag == "!Mapping") {
       check_node_keys(node, tag, {"nodes", "title"});
       for (const Node* inner : list_at(node, "nodes")) add(*inner, into, depth);
-    } else if (tag == "!Sequential" || tag == "!Split") {
+    } else if (tag == "!Sequential" || tag == "!Split" || tag == "!Pipeline") {
       check_node_keys(node, tag, {"nodes"});
       for (const Node* branch : list_at(node, "nodes")) {
         into.branches.push_back(chain({branch}, branch->location, depth + 1));
@@ -97,15 +97,12 @@ class Reader {
         throw InputError(node.location, fmt::format("a {} node needs at least one branch in 'nodes'", tag));
       }
       into.end = node.location;
-    } else if (tag == "!Pipeline") {
-      throw InputError(
-          node.location,
-          "!Pipeline is not supported yet; a !Sequential moves the same data, without the overlap");
+      into.is_pipeline = tag == "!Pipeline";
     } else {
       throw InputError(node.location,
                        fmt::format("unknown tag {} in the mapping{}", quote(tag),
                                    suggestion(tag, {"!Temporal", "!Spatial", "!Storage", "!Toll", "!Compute",
-                                                    "!Sequential", "!Nested"})));
+                                                    "!Sequential", "!Pipeline", "!Nested"})));
     }
   }
 

@@ -69,6 +69,18 @@ void check_rank_sizes(Fields& sizes) {
   }
 }
 
+bool is_lone_variable(const IndexExpression& index) {
+  return index.constant == 0 && index.quotients.empty() && index.terms.size() == 1 &&
+         index.terms[0].coefficient == 1;
+}
+
+void check_padding(const Access& access) {
+  if (!access.is_padded || (!access.is_output && !access.ranks.empty())) return;
+  throw InputError(access.fields->location,
+                   fmt::format("{} is {}, so it cannot be zero-padded", access.tensor,
+                               access.is_output ? "an output" : "a scalar"));
+}
+
 class Reader {
  public:
   Reader(const Node& section, const Context& context, Workload& workload)
@@ -174,18 +186,25 @@ class Reader {
   }
 
   void add_operand(Einsum& einsum, Access& access) {
+    check_padding(access);
     const int tensor = tensor_of(access);
     Projection projection = in_order_of(workload_.tensors[tensor], access);
     auto operand = std::find_if(einsum.operands.begin(), einsum.operands.end(),
                                 [&](const Operand& known) { return known.tensor == tensor; });
     if (operand == einsum.operands.end()) {
       operand = einsum.operands.insert(operand, {tensor, access.is_output, {}, access.location});
+      if (access.is_padded) operand->padded_sizes.resize(projection.size());
     } else if (operand->is_output || access.is_output) {
       throw InputError(
           access.location,
           fmt::format("einsum {} writes {} and accesses it a second time; summing into the output is "
                       "implied, and an earlier value needs a tensor of its own",
                       einsum.name, access.tensor));
+    } else if (operand->padded_sizes.empty() == access.is_padded) {
+      throw InputError(access.location,
+                       fmt::format("'zero_padded' of {} differs from that at {}; an einsum pads all of its "
+                                   "accesses to a tensor or none",
+                                   access.tensor, operand->location.str()));
     }
     if (std::find(operand->projections.begin(), operand->projections.end(), projection) ==
         operand->projections.end()) {
@@ -228,11 +247,15 @@ class Reader {
   }
 
   void add_rank_bounds(Einsum& einsum, Fields& own_sizes) {
-    for (const Operand& operand : einsum.operands) {
+    for (Operand& operand : einsum.operands) {
       const std::vector<std::string>& ranks = workload_.tensors[operand.tensor].ranks;
       for (std::size_t r = 0; r < ranks.size(); ++r) {
         std::optional<Index> size = own_sizes.integer(ranks[r], 0);
         if (!size) size = sizes_.integer(ranks[r], 0);
+        if (!operand.padded_sizes.empty()) {
+          pad_rank(operand, r, size);
+          continue;
+        }
         if (!size) continue;
         for (const Projection& projection : operand.projections) {
           context_.budget.spend(einsum.constraints.size() / 4);
@@ -240,6 +263,20 @@ class Reader {
         }
       }
     }
+  }
+
+  void pad_rank(Operand& operand, std::size_t rank, std::optional<Index> size) const {
+    const Tensor& tensor = workload_.tensors[operand.tensor];
+    const bool has_no_edge = !size && std::all_of(operand.projections.begin(), operand.projections.end(),
+                                                  [&](const Projection& projection) {
+                                                    return is_lone_variable(projection[rank]);
+                                                  });
+    operand.padded_sizes[rank] = size.value_or(0);
+    if (operand.padded_sizes[rank] > 0 || has_no_edge) return;
+    throw InputError(
+        operand.location,
+        fmt::format("{} is zero-padded, so its rank {} needs a size of at least 1 in 'rank_sizes'",
+                    tensor.name, tensor.ranks[rank]));
   }
 
   void warn_of_unused_shapes(const SetTable& table) const {

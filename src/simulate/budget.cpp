@@ -10,10 +10,21 @@ void Budget::refuse(const Location& culprit) const {
                                         limit_, unit_));
 }
 
-std::uint64_t operation_weight(const Einsum& einsum) {
+OperationBudget::OperationBudget(const Workload& workload) {
+  for (const Tensor& tensor : workload.tensors) {
+    accesses_.emplace_back(kMaxAccesses, fmt::format("accesses to one tensor, here '{}', those of recomputed "
+                                                     "operations included",
+                                                     tensor.name));
+  }
+}
+
+void OperationBudget::spend(const Einsum& einsum, std::uint64_t operations, const Location& culprit) {
   std::uint64_t accesses = 0;
   for (const Operand& operand : einsum.operands) accesses += operand.projections.size();
-  return (accesses + kAccessesPerOperation - 1) / kAccessesPerOperation;
+  operations_.spend(operations * ((accesses + kAccessesPerOperation - 1) / kAccessesPerOperation), culprit);
+  for (const Operand& operand : einsum.operands) {
+    accesses_[operand.tensor].spend(operations * operand.projections.size(), culprit);
+  }
 }
 
 }  // namespace polyfuse::simulator

@@ -1,17 +1,22 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "polyfuse/spec/error.h"
 #include "polyfuse/spec/workload.h"
 
 namespace polyfuse::simulator {
 
-// These limits keep a simulation under about a gigabyte.
+// These limits keep a simulation to a few minutes and about 2 GB.
 
 /// Operations, recomputed ones included. One with more than kAccessesPerOperation accesses counts as several.
-inline constexpr std::uint64_t kMaxOperations = 4'000'000;
+inline constexpr std::uint64_t kMaxOperations = 20'000'000;
 inline constexpr std::uint64_t kAccessesPerOperation = 4;
+/// Their accesses to any one tensor. Holders are counted one at a time, so these size the working memory.
+inline constexpr std::uint64_t kMaxAccesses = 8'000'000;
 /// Points in the bounding boxes of all iteration spaces.
 inline constexpr std::uint64_t kMaxBoxPoints = 32'000'000;
 /// Iterations of temporal loops, and different iterations of spatial loops.
@@ -21,7 +26,7 @@ inline constexpr std::uint64_t kMaxLanes = 500'000;
 /// Counts something that the simulator has to keep, and refuses the design once there is too much of it.
 class Budget {
  public:
-  Budget(std::uint64_t limit, const char* unit) : limit_(limit), unit_(unit) {}
+  Budget(std::uint64_t limit, std::string unit) : limit_(limit), unit_(std::move(unit)) {}
 
   void spend(std::uint64_t amount, const Location& culprit) {
     if (amount > limit_ - spent_) refuse(culprit);
@@ -31,11 +36,20 @@ class Budget {
 
  private:
   std::uint64_t limit_;
-  const char* unit_;
+  std::string unit_;
   std::uint64_t spent_ = 0;
 };
 
-/// What one operation of an einsum counts towards kMaxOperations.
-std::uint64_t operation_weight(const Einsum& einsum);
+/// Enforces kMaxOperations and kMaxAccesses.
+class OperationBudget {
+ public:
+  explicit OperationBudget(const Workload& workload);
+
+  void spend(const Einsum& einsum, std::uint64_t operations, const Location& culprit);
+
+ private:
+  Budget operations_{kMaxOperations, "operations, recomputed ones included"};
+  std::vector<Budget> accesses_;  ///< By tensor.
+};
 
 }  // namespace polyfuse::simulator

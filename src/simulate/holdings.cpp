@@ -1,6 +1,6 @@
 #include "simulate/holdings.h"
 
-#include <tuple>
+#include "simulate/sort_by.h"
 
 namespace polyfuse::simulator {
 
@@ -10,27 +10,25 @@ Holdings::Holdings(const Execution& execution, const Holder& holder)
   for (const int leaf : holder.users) {
     const std::vector<Step>& steps = trace_.steps[leaf];
     const int operand = execution.tree.leaves[leaf].operand_of(holder.tensor);
-    for (const std::vector<Id>& elements : execution.spaces.by_leaf[leaf].elements[operand]) {
-      for (Id step = 0; step < steps.size(); ++step) {
+    for (Id step = 0; step < steps.size(); ++step) {
+      execution.spaces.by_leaf[leaf].for_each_element(operand, steps[step].operation, [&](Id element) {
         touches_.push_back({.instance = instances.of(steps[step].lane),
-                            .element = elements[steps[step].operation],
+                            .element = element,
                             .time = trace_.time(leaf, steps[step], holder.depth),
                             .leaf = leaf,
                             .step = step});
-      }
+      });
     }
   }
+  sort_by(touches_, &Touch::time);
+  sort_by(touches_, &Touch::instance);
   number_visits();
-  std::ranges::sort(touches_, [](const Touch& a, const Touch& b) {
-    return std::tie(a.instance, a.element, a.visit, a.leaf, a.step) <
-           std::tie(b.instance, b.element, b.visit, b.leaf, b.step);
-  });
+  sort_by(touches_, &Touch::element);
+  sort_by(touches_, &Touch::instance);
 }
 
+/// The touches must be sorted by instance and time.
 void Holdings::number_visits() {
-  std::ranges::sort(touches_, [](const Touch& a, const Touch& b) {
-    return std::tie(a.instance, a.time) < std::tie(b.instance, b.time);
-  });
   const Touch* previous = nullptr;
   for (Touch& touch : touches_) {
     const bool same_instance = previous != nullptr && previous->instance == touch.instance;

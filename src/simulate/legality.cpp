@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
 #include <unordered_set>
 
 namespace polyfuse::simulator {
@@ -17,6 +18,28 @@ class HomeCheck {
         writer_(tree_.tensors[tensor].writer),
         home_(tree_.holders[tree_.tensors[tensor].home]),
         holdings_(execution, home_) {}
+
+  /// No two spatial iterations ever read one writable element from one instance. For each reader, the loops
+  /// that count are those above both it and the writer.
+  void check_needs() const {
+    const auto same_element = [](const Touch& a, const Touch& b) {
+      return a.instance == b.instance && a.element == b.element;
+    };
+    for_each_run(holdings_.touches(), same_element, [&](std::span<const Touch> touches) {
+      if (execution_.spaces.writers_of(tensor_, touches.front().element).empty()) return;
+      // The reader nearest to the writer shares the most loops with it, so the others are held against it.
+      const Touch* nearest = nullptr;
+      for (const Touch& touch : touches) {
+        if (touch.leaf != writer_ && (nearest == nullptr || touch.leaf < nearest->leaf)) nearest = &touch;
+      }
+      for (const Touch& touch : touches) {
+        if (touch.leaf == writer_) continue;
+        const Id ours = execution_.trace.lane_above(holdings_.step(touch).lane, writer_, touch.leaf);
+        const Id theirs = execution_.trace.lane_above(holdings_.step(*nearest).lane, writer_, touch.leaf);
+        if (ours != theirs) refuse_shared_need(touch, ours, theirs);
+      }
+    });
+  }
 
   /// Every stay that is written gets all the operations of its element.
   void check_sums() const {
@@ -72,6 +95,20 @@ class HomeCheck {
                        tree_.tensor_name(tensor_));
   }
 
+  [[noreturn]] void refuse_shared_need(const Touch& read, Id lane, Id other_lane) const {
+    std::vector<int> all_dimensions(tree_.architecture->dimensions.size());
+    std::iota(all_dimensions.begin(), all_dimensions.end(), 0);
+    const Loop& loop =
+        *tree_.loops[execution_.trace.spatial_loop_between(lane, other_lane, all_dimensions)].loop;
+    throw InputError(
+        loop.location,
+        fmt::format("two iterations of the spatial loop over '{}' need {} from one instance of {} "
+                    "({}); give each its own home to recompute it, or move the loop into the "
+                    "branches to share it",
+                    fmt::join(loop.variables, "', '"), name_of(read), home_name(),
+                    home_.storage->location.str()));
+  }
+
   [[noreturn]] void refuse_partial_sum(std::span<const Touch> stay,
                                        const std::unordered_set<Id>& summed) const {
     const Touch& here = *std::ranges::find(stay, writer_, &Touch::leaf);
@@ -80,13 +117,7 @@ class HomeCheck {
       return touch.leaf == writer_ && touch.element == here.element &&
              !summed.contains(holdings_.step(touch).operation);
     });
-    if (elsewhere == holdings_.touches().end()) {
-      throw InputError(
-          tree_.leaves[writer_].location,
-          fmt::format("{} is only partly summed, because einsum '{}' runs only as far as its other "
-                      "outputs are read; move it out of the loops that it shares with their readers",
-                      name_of(here), tree_.leaves[writer_].einsum->name));
-    }
+    if (elsewhere == holdings_.touches().end()) throw InternalError("the simulator lost a term of a sum");
     const Step& a = holdings_.step(here);
     const Step& b = holdings_.step(*elsewhere);
     if (elsewhere->instance != here.instance) {
@@ -158,12 +189,14 @@ class HomeCheck {
 bool reads_padding(const Execution& execution, int leaf, int tensor) {
   const Leaf& reader = execution.tree.leaves[leaf];
   if (!reader.reads(tensor)) return false;
-  for (const std::vector<Id>& elements : execution.spaces.by_leaf[leaf].elements[reader.operand_of(tensor)]) {
-    for (const Step& step : execution.trace.steps[leaf]) {
-      if (execution.spaces.writers_of(tensor, elements[step.operation]).empty()) return true;
-    }
+  const int operand = reader.operand_of(tensor);
+  bool found = false;
+  for (const Step& step : execution.trace.steps[leaf]) {
+    execution.spaces.by_leaf[leaf].for_each_element(operand, step.operation, [&](Id element) {
+      found |= execution.spaces.writers_of(tensor, element).empty();
+    });
   }
-  return false;
+  return found;
 }
 
 }  // namespace
@@ -173,6 +206,7 @@ void check_homes(const Execution& execution) {
     const TensorRole& role = execution.tree.tensors[tensor];
     if (role.writer < 0) continue;
     const HomeCheck check(execution, tensor);
+    check.check_needs();
     check.check_sums();
     if (role.is_read) {
       check.check_reads();

@@ -6,10 +6,11 @@
 
 namespace polyfuse::simulator {
 
-/// Throws InputError if a home loses a partial sum or a result, or lacks what a consumer reads from it.
+/// Throws InputError if a home loses a partial sum or a result, lacks what a consumer reads from it, or
+/// would have one element made in it for two spatial iterations.
 void check_homes(const Execution& execution);
 
-/// The intermediates of which a step reads an element that no operation writes, ascending.
+/// The intermediates of which a step touches an element that no operation writes, ascending.
 std::vector<int> padded_tensors(const Execution& execution);
 
 }  // namespace polyfuse::simulator

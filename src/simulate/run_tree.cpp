@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <limits>
 #include <map>
-#include <numeric>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -38,7 +37,6 @@ std::uint64_t pair_key(Id a, Id b) {
 struct HomeInstance {
   Id time = 0;
   std::unordered_set<Id> tile, previous_tile, written;
-  std::unordered_map<Id, Id> needed_by;  ///< Element -> the lane above the split that first needed it.
 
   void enter(Id now) {
     if (now == time) return;
@@ -158,15 +156,16 @@ class Runner {
     throw InternalError("the simulator was given a loop that leaves a sink unreached");
   }
 
+  /// Indices are compared as they are, also where they lie in stated padding.
   void follow(const Branch& branch, int position, int follower, Assignment& assignment) const {
     const Loop& loop = *tree_.loops[position].loop;
     const auto [leader, tensor] = find_leader(branch, loop, follower);
 
     std::unordered_map<std::uint64_t, Id> first_reads;  // (lane, element) -> iteration
     if (const auto led = assignment.find(leader); led != assignment.end()) {
-      for (const std::vector<Id>& elements : accesses(leader, tensor)) {
+      for (const Access& access : accesses(leader, tensor)) {
         for (const Task& task : led->second) {
-          const std::uint64_t key = pair_key(task.lane, elements[task.operation]);
+          const std::uint64_t key = pair_key(task.lane, access.elements[task.operation]);
           Id& first = first_reads.try_emplace(key, task.iteration).first->second;
           first = std::min(first, task.iteration);
         }
@@ -175,7 +174,7 @@ class Runner {
 
     Tasks& tasks = assignment.at(follower);
     for (Task& task : tasks) {
-      const Id element = accesses(follower, tensor).front()[task.operation];
+      const Id element = accesses(follower, tensor).front().elements[task.operation];
       const auto found = first_reads.find(pair_key(task.lane, element));
       if (found == first_reads.end()) {
         throw InputError(
@@ -267,70 +266,41 @@ class Runner {
 
   /// The operations of a producer that write what its consumers read in this arrival and did not find.
   Tasks settle(const Branch& split, const std::vector<std::size_t>& earlier_steps, int producer) {
+    const Leaf& leaf = tree_.leaves[producer];
+    const int tensor = leaf.output();
     Tasks tasks;
-    for (const Operand& output : tree_.leaves[producer].einsum->operands) {
-      if (!output.is_output) continue;
-      std::unordered_set<std::uint64_t> ordered;  // (lane, element)
-      for (int consumer = split.first_leaf; consumer <= split.last_leaf; ++consumer) {
-        if (!tree_.leaves[consumer].reads(output.tensor)) continue;
-        const std::size_t first_step = earlier_steps[consumer - split.first_leaf];
-        for (const Step& step : std::span(trace_.steps[consumer]).subspan(first_step)) {
-          const Id lane = lane_above(split, step.lane);
-          for (const std::vector<Id>& elements : accesses(consumer, output.tensor)) {
-            const Id element = elements[step.operation];
-            if (!is_missing(output.tensor, element, consumer, step, lane)) continue;
-            if (!ordered.insert(pair_key(lane, element)).second) continue;
-            for (const Write& write : spaces_.writers_of(output.tensor, element)) {
-              tasks.push_back({write.operation, lane});
-            }
-            if (tasks.size() > kMaxOperations) operation_budget_.refuse(tree_.leaves[producer].location);
-          }
-        }
+    std::unordered_set<std::uint64_t> ordered;  // (lane, element)
+    for (int consumer = split.first_leaf; consumer <= split.last_leaf; ++consumer) {
+      if (!tree_.leaves[consumer].reads(tensor)) continue;
+      const int operand = tree_.leaves[consumer].operand_of(tensor);
+      const std::size_t first_step = earlier_steps[consumer - split.first_leaf];
+      for (const Step& step : std::span(trace_.steps[consumer]).subspan(first_step)) {
+        const Id lane = trace_.lane_above(step.lane, split.first_leaf, split.last_leaf);
+        spaces_.by_leaf[consumer].for_each_element(operand, step.operation, [&](Id element) {
+          if (home_holds(tensor, element, step) || !ordered.insert(pair_key(lane, element)).second) return;
+          for (const Write& write : spaces_.writers_of(tensor, element))
+            tasks.push_back({write.operation, lane});
+          // Running them would be refused, so that is done before more of them pile up.
+          if (tasks.size() > kMaxAccesses) operation_budget_.spend(*leaf.einsum, tasks.size(), leaf.location);
+        });
       }
     }
-    // An operation with several outputs may have been asked for more than once.
-    const auto key = [](const Task& task) { return pair_key(task.lane, task.operation); };
-    std::ranges::sort(tasks, {}, key);
-    const auto same = [&](const Task& a, const Task& b) { return key(a) == key(b); };
-    tasks.erase(std::unique(tasks.begin(), tasks.end(), same), tasks.end());
     reset_origins(producer, tasks);
     return tasks;
   }
 
-  Id lane_above(const Branch& split, Id lane) const {
-    while (trace_.lanes[lane].loop >= split.first_inner_loop) lane = trace_.lanes[lane].outer;
-    return lane;
-  }
-
-  /// Whether an element that a step reads has to be made for it. `lane` is the step's lane above the split.
-  bool is_missing(int tensor, Id element, int consumer, const Step& step, Id lane) {
-    if (spaces_.writers_of(tensor, element).empty()) return false;
+  /// Whether a step finds an element that it reads in its instance of the home.
+  bool home_holds(int tensor, Id element, const Step& step) {
     Home& home = homes_.at(tensor);
-    HomeInstance& instance = home.instances[home.places.of(step.lane)];
-    const Id first_lane = instance.needed_by.try_emplace(element, lane).first->second;
-    if (first_lane != lane) {
-      std::vector<int> all_dimensions(tree_.architecture->dimensions.size());
-      std::iota(all_dimensions.begin(), all_dimensions.end(), 0);
-      const Loop& loop = *tree_.loops[trace_.spatial_loop_between(first_lane, lane, all_dimensions)].loop;
-      throw InputError(
-          loop.location,
-          fmt::format(
-              "two iterations of the spatial loop over '{}' need {} from one instance of '{}', the home "
-              "of '{}' ({}); give each its own home to recompute it, or move the loop into the "
-              "branches to share it",
-              fmt::join(loop.variables, "', '"),
-              element_name(tree_, spaces_, consumer, step.operation, tensor, element),
-              tree_.component_name(home.holder->component), tree_.tensor_name(tensor),
-              home.holder->storage->location.str()));
-    }
-    const bool is_retained = home.holder->retains && instance.previous_tile.contains(element);
-    return !is_retained && !instance.written.contains(element);
+    const HomeInstance& instance = home.instances[home.places.of(step.lane)];
+    return instance.written.contains(element) ||
+           (home.holder->retains && instance.previous_tile.contains(element));
   }
 
   /// Runs the implied loops. Their iteration is the offset from the origin in every variable.
   void run_leaf(int position, Id moment, Tasks tasks) {
     const Leaf& leaf = tree_.leaves[position];
-    operation_budget_.spend(tasks.size() * operation_weight(*leaf.einsum), leaf.location);
+    operation_budget_.spend(*leaf.einsum, tasks.size(), leaf.location);
     for (Task& task : tasks) task.iteration = spaces_.by_leaf[position].points[task.operation] - task.origin;
     std::ranges::sort(tasks, {}, &Task::iteration);
     Id now = 0;
@@ -342,21 +312,22 @@ class Runner {
   }
 
   void touch_homes(int leaf, const Step& step) {
-    for (const Operand& operand : tree_.leaves[leaf].einsum->operands) {
-      const auto found = homes_.find(operand.tensor);
+    const std::vector<Operand>& operands = tree_.leaves[leaf].einsum->operands;
+    for (int operand = 0; operand < std::ssize(operands); ++operand) {
+      const auto found = homes_.find(operands[operand].tensor);
       if (found == homes_.end()) continue;
       Home& home = found->second;
-      HomeInstance& instance = home.instances[home.places.of(step.lane)];
-      instance.enter(trace_.time(leaf, step, home.holder->depth));
-      for (const std::vector<Id>& elements : accesses(leaf, operand.tensor)) {
-        instance.tile.insert(elements[step.operation]);
-        if (operand.is_output) instance.written.insert(elements[step.operation]);
-      }
+      spaces_.by_leaf[leaf].for_each_element(operand, step.operation, [&](Id element) {
+        HomeInstance& instance = home.instances[home.places.of(step.lane)];
+        instance.enter(trace_.time(leaf, step, home.holder->depth));
+        instance.tile.insert(element);
+        if (operands[operand].is_output) instance.written.insert(element);
+      });
     }
   }
 
-  const std::vector<std::vector<Id>>& accesses(int leaf, int tensor) const {
-    return spaces_.by_leaf[leaf].elements[tree_.leaves[leaf].operand_of(tensor)];
+  const std::vector<Access>& accesses(int leaf, int tensor) const {
+    return spaces_.by_leaf[leaf].accesses[tree_.leaves[leaf].operand_of(tensor)];
   }
 
   const Tree& tree_;
@@ -364,7 +335,7 @@ class Runner {
   Trace trace_;
   TupleNumbering lane_numbering_;
   std::map<int, Home> homes_;  ///< By intermediate tensor.
-  Budget operation_budget_{kMaxOperations, "operations, recomputed ones included"};
+  OperationBudget operation_budget_{*tree_.workload};
   Budget moment_budget_{kMaxMoments, "iterations of temporal loops"};
   Budget lane_budget_{kMaxLanes, "iterations of spatial loops"};
 };

@@ -7,7 +7,7 @@
 namespace polyfuse::simulator {
 
 /// Finds who runs which operation, when and where. Throws InputError if a loop leaves operations
-/// unscheduled, if spatial iterations would make one element twice in one home, or past a limit.
+/// unscheduled, or past a limit.
 Trace run_tree(const Tree& tree, const Spaces& spaces);
 
 }  // namespace polyfuse::simulator

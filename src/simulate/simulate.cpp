@@ -7,6 +7,7 @@
 #include "simulate/holdings.h"
 #include "simulate/legality.h"
 #include "simulate/occupancy.h"
+#include "simulate/pipelines.h"
 #include "simulate/run_tree.h"
 #include "simulate/traffic.h"
 
@@ -84,6 +85,7 @@ Counts count(const Execution& execution) {
     if (!holder.is_memory()) continue;
     describe_holder(tree, holder, holders[position]);
     count_occupancy(execution, holdings, position, holders[position]);
+    overlap_stages(tree, holder, holders[position]);
   }
 
   Counts counts;
@@ -94,6 +96,7 @@ Counts count(const Execution& execution) {
     if (tree.holders[position].is_memory()) counts.holders.push_back(std::move(holders[position]));
   }
   counts.padded_tensors = padded_tensors(execution);
+  counts.pipelines = count_pipelines(execution);
   return counts;
 }
 

@@ -27,32 +27,42 @@ void check_boxes(const Tree& tree, const std::vector<std::vector<Range>>& ranges
   }
 }
 
-Space list_operations(const Einsum& einsum, const std::vector<Range>& ranges, Budget& budget) {
+Space list_operations(const Einsum& einsum, const std::vector<Range>& ranges, OperationBudget& budget) {
   Space space{Box(ranges)};
-  const std::uint64_t weight = operation_weight(einsum);
   std::vector<Index> values;
   const auto holds = [&](const Condition& condition) { return condition.holds_at(values); };
   for (Id point = 0; point < space.box.size(); ++point) {
     space.box.decode(point, values);
-    if (!std::ranges::all_of(einsum.constraints, holds)) continue;
-    budget.spend(weight, einsum.location);
-    space.points.push_back(point);
+    if (std::ranges::all_of(einsum.constraints, holds)) space.points.push_back(point);
   }
-  space.elements.resize(einsum.operands.size());
+  budget.spend(einsum, space.points.size(), einsum.location);
+  space.accesses.resize(einsum.operands.size());
   return space;
 }
 
-std::vector<Id> list_elements(const Space& space, const Projection& projection, TupleNumbering& numbering) {
-  std::vector<Id> elements;
-  elements.reserve(space.points.size());
+bool is_padding(const Operand& operand, std::size_t rank, Index index) {
+  if (operand.padded_sizes.empty() || operand.padded_sizes[rank] == 0) return false;
+  return index < 0 || index >= operand.padded_sizes[rank];
+}
+
+Access list_elements(const Space& space, const Operand& operand, const Projection& projection,
+                     TupleNumbering& numbering) {
+  Access access;
+  access.elements.reserve(space.points.size());
   std::vector<Index> values;
   for (const Id point : space.points) {
     space.box.decode(point, values);
     Id element = TupleNumbering::kEmpty;
-    for (const IndexExpression& index : projection) element = numbering.append(element, index.at(values));
-    elements.push_back(element);
+    bool is_zero = false;
+    for (std::size_t rank = 0; rank < projection.size(); ++rank) {
+      const Index index = projection[rank].at(values);
+      element = numbering.append(element, index);
+      is_zero |= is_padding(operand, rank, index);
+    }
+    access.elements.push_back(element);
+    access.is_zero.push_back(is_zero);
   }
-  return elements;
+  return access;
 }
 
 void list_accesses(const Tree& tree, int tensor, Spaces& spaces) {
@@ -64,11 +74,11 @@ void list_accesses(const Tree& tree, int tensor, Spaces& spaces) {
     Space& space = spaces.by_leaf[leaf];
     const Operand& operand = tree.leaves[leaf].einsum->operands[position];
     for (const Projection& projection : operand.projections) {
-      space.elements[position].push_back(list_elements(space, projection, numbering));
+      space.accesses[position].push_back(list_elements(space, operand, projection, numbering));
     }
     if (!operand.is_output) continue;
     for (Id operation = 0; operation < space.points.size(); ++operation) {
-      writes.push_back({space.elements[position].front()[operation], operation});
+      writes.push_back({space.accesses[position].front().elements[operation], operation});
     }
   }
   std::ranges::stable_sort(writes, {}, &Write::element);
@@ -105,7 +115,7 @@ std::span<const Write> Spaces::writers_of(int tensor, Id element) const {
 Spaces enumerate_spaces(const Tree& tree, const std::vector<std::vector<Range>>& ranges) {
   check_boxes(tree, ranges);
   Spaces spaces;
-  Budget budget(kMaxOperations, "operations");
+  OperationBudget budget(*tree.workload);
   for (const Leaf& leaf : tree.leaves) {
     spaces.by_leaf.push_back(list_operations(*leaf.einsum, ranges[leaf.compute.einsum], budget));
   }
@@ -119,7 +129,7 @@ std::string element_name(const Tree& tree, const Spaces& spaces, int leaf, Id op
   const Space& space = spaces.by_leaf[leaf];
   const int operand = tree.leaves[leaf].operand_of(tensor);
   int projection = 0;
-  while (space.elements[operand][projection][operation] != element) ++projection;
+  while (space.accesses[operand][projection].elements[operation] != element) ++projection;
 
   std::vector<Index> values;
   space.box.decode(space.points[operation], values);

@@ -31,11 +31,24 @@ class Box {
   Id size_ = 1;
 };
 
+/// What one projection reads or writes, by operation. Einsums agree on the numbers of a tensor's elements.
+struct Access {
+  std::vector<Id> elements;
+  std::vector<bool> is_zero;  ///< The index lies in stated padding, so the operation touches nothing.
+};
+
 struct Space {
   Box box;
-  std::vector<Id> points;  ///< By operation.
-  /// By operand, projection and operation. Einsums agree on the numbers of a tensor's elements.
-  std::vector<std::vector<std::vector<Id>>> elements;
+  std::vector<Id> points;                     ///< By operation.
+  std::vector<std::vector<Access>> accesses;  ///< By operand and projection.
+
+  /// Calls `visit` with each element of an operand that an operation touches.
+  template <typename Visit>
+  void for_each_element(int operand, Id operation, const Visit& visit) const {
+    for (const Access& access : accesses[operand]) {
+      if (!access.is_zero[operation]) visit(access.elements[operation]);
+    }
+  }
 };
 
 struct Write {
@@ -54,7 +67,7 @@ struct Spaces {
 /// `ranges` is parallel to Workload::einsums. Throws InputError past the limits in budget.h.
 Spaces enumerate_spaces(const Tree& tree, const std::vector<std::vector<Range>>& ranges);
 
-/// For messages: "A[3, 0]". The operation must touch the element.
+/// For messages: "A[3, 0]". The operation must index the element.
 std::string element_name(const Tree& tree, const Spaces& spaces, int leaf, Id operation, int tensor,
                          Id element);
 

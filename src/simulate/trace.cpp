@@ -23,6 +23,14 @@ std::uint64_t Trace::coordinate(Id lane, int dimension) const {
   return coordinate;
 }
 
+Id Trace::lane_above(Id lane, int first_leaf, int last_leaf) const {
+  for (; lane != 0; lane = lanes[lane].outer) {
+    const LoopNode& loop = tree->loops[lanes[lane].loop];
+    if (loop.first_leaf <= first_leaf && last_leaf <= loop.last_leaf) break;
+  }
+  return lane;
+}
+
 int Trace::temporal_loop_between(int leaf, const Step& a, const Step& b) const {
   int depth = 0;
   for (const int loop : tree->leaves[leaf].temporal_loops) {

@@ -35,6 +35,8 @@ struct Trace {
   /// When a step happens for a node at `depth` on its leaf's path.
   Id time(int leaf, const Step& step, int depth) const;
   std::uint64_t coordinate(Id lane, int dimension) const;
+  /// What is left of a lane in the spatial loops that stand above all of some leaves, both ends included.
+  Id lane_above(Id lane, int first_leaf, int last_leaf) const;
 
   /// The outermost loop in which two steps of one leaf differ, among the temporal loops, or -1.
   int temporal_loop_between(int leaf, const Step& a, const Step& b) const;

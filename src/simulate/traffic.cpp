@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "simulate/sort_by.h"
+
 namespace polyfuse::simulator {
 namespace {
 
@@ -83,18 +85,17 @@ void TrafficCounter::count_holder(const Holdings& holdings, int position,
 void TrafficCounter::count_copy(int leaf) {
   const std::vector<Operand>& operands = tree_.leaves[leaf].einsum->operands;
   const int tensor = std::ranges::find(operands, false, &Operand::is_output)->tensor;
-  const int output = std::ranges::find(operands, true, &Operand::is_output)->tensor;
   const Holder& source = tree_.holders[tree_.tensors[tensor].home];
-  const Holder& target = tree_.holders[tree_.tensors[output].home];
+  const Holder& target = tree_.holders[tree_.tensors[tree_.leaves[leaf].output()].home];
 
   std::vector<Transfer> transfers;
   if (source.component != target.component) {
     const int depth = std::max(source.depth, target.depth);
     const int operand = tree_.leaves[leaf].operand_of(tensor);
-    for (const std::vector<Id>& elements : execution_.spaces.by_leaf[leaf].elements[operand]) {
-      for (const Step& step : execution_.trace.steps[leaf]) {
-        transfers.push_back({execution_.trace.time(leaf, step, depth), elements[step.operation], step.lane});
-      }
+    for (const Step& step : execution_.trace.steps[leaf]) {
+      execution_.spaces.by_leaf[leaf].for_each_element(operand, step.operation, [&](Id element) {
+        transfers.push_back({execution_.trace.time(leaf, step, depth), element, step.lane});
+      });
     }
   }
   const int inner = std::max(source.component, target.component);
@@ -135,7 +136,8 @@ Count TrafficCounter::book(const Account& account, int action, int inner,
     moves.push_back({instances_[account.component].of(transfer.lane), groups.of(transfer.lane), transfer.time,
                      transfer.element});
   }
-  std::ranges::sort(moves);
+  for (const int field : {3, 2, 1, 0})
+    sort_by(moves, [field](const std::array<Id, 4>& move) { return move[field]; });
   moves.erase(std::unique(moves.begin(), moves.end()), moves.end());
 
   std::vector<std::uint64_t>& by_instance = values_[account][action];

@@ -7,12 +7,18 @@
 namespace polyfuse::simulator {
 namespace {
 
+int depth_below(const Tree& tree, const std::vector<PathNode>& path) {
+  return static_cast<int>(std::ranges::count_if(path, [&](const PathNode& node) {
+    return node.is_loop && !tree.loops[node.position].loop->is_spatial();
+  }));
+}
+
 /// Appends a holder below the nodes of `path`, and links it to those of its tensor.
 int add_holder(Tree& tree, const std::vector<PathNode>& path, Holder holder) {
+  holder.depth += depth_below(tree, path);
   for (const PathNode& node : path) {
-    if (node.is_loop) {
-      holder.depth += tree.loops[node.position].loop->is_spatial() ? 0 : 1;
-    } else if (const Holder& above = tree.holders[node.position]; above.tensor == holder.tensor) {
+    if (node.is_loop) continue;
+    if (const Holder& above = tree.holders[node.position]; above.tensor == holder.tensor) {
       if (above.is_toll) {
         holder.tolls.push_back(node.position);
       } else {
@@ -56,10 +62,8 @@ void add_leaf(Tree& tree, const std::vector<PathNode>& path, const Compute& comp
 }
 
 bool is_sink(const Tree& tree, const Branch& branch, int leaf) {
-  for (const Operand& operand : tree.leaves[leaf].einsum->operands) {
-    for (int other = branch.first_leaf; other <= branch.last_leaf; ++other) {
-      if (operand.is_output && tree.leaves[other].reads(operand.tensor)) return false;
-    }
+  for (int other = branch.first_leaf; other <= branch.last_leaf; ++other) {
+    if (tree.leaves[other].reads(tree.leaves[leaf].output())) return false;
   }
   return true;
 }
@@ -79,11 +83,15 @@ Branch add_chain(Tree& tree, std::vector<PathNode> path, const Chain& chain) {
       tree.loops.push_back({&std::get<Loop>(node), branch.first_leaf});
     }
   }
-  branch.first_inner_loop = static_cast<int>(tree.loops.size());
   branch.under_loop = std::ranges::any_of(path, &PathNode::is_loop);
 
   if (chain.compute) add_leaf(tree, path, *chain.compute, chain.end);
-  for (const Chain& inner : chain.branches) branch.branches.push_back(add_chain(tree, path, inner));
+  const std::size_t pipeline = tree.pipelines.size();
+  if (chain.is_pipeline) tree.pipelines.push_back({{branch.first_leaf}, depth_below(tree, path), chain.end});
+  for (const Chain& inner : chain.branches) {
+    branch.branches.push_back(add_chain(tree, path, inner));
+    if (chain.is_pipeline) tree.pipelines[pipeline].bounds.push_back(branch.branches.back().last_leaf + 1);
+  }
 
   branch.last_leaf = static_cast<int>(tree.leaves.size()) - 1;
   for (const int loop : branch.loops) tree.loops[loop].last_leaf = branch.last_leaf;
@@ -103,6 +111,10 @@ int Leaf::operand_of(int tensor) const {
 bool Leaf::reads(int tensor) const {
   const int operand = operand_of(tensor);
   return operand >= 0 && !einsum->operands[operand].is_output;
+}
+
+int Leaf::output() const {
+  return std::ranges::find(einsum->operands, true, &Operand::is_output)->tensor;
 }
 
 int Leaf::variable_of(const Loop& loop) const {

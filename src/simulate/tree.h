@@ -48,7 +48,9 @@ struct Leaf {
   /// The position of a tensor in Einsum::operands, or -1.
   int operand_of(int tensor) const;
   bool reads(int tensor) const;
-  /// The position in Einsum::variables of the first of the loop's names that the einsum has, or -1.
+  /// The tensor that it writes.
+  int output() const;
+  /// The position in Einsum::variables of the one of the loop's names that a sink has, or -1.
   int variable_of(const Loop& loop) const;
 };
 
@@ -56,11 +58,17 @@ struct Leaf {
 struct Branch {
   std::vector<int> loops;
   std::vector<Branch> branches;
-  int first_inner_loop = 0;  ///< The loops in its branches are numbered from here.
-  int first_leaf = 0;        ///< The leaves beneath it, both included.
+  int first_leaf = 0;  ///< The leaves beneath it, both included.
   int last_leaf = 0;
   std::vector<int> sinks;   ///< Those whose outputs none of the others reads.
   bool under_loop = false;  ///< Whether any loop stands above its end.
+};
+
+/// A split whose branches overlap in time.
+struct Pipeline {
+  std::vector<int> bounds;  ///< Stage s has the leaves from bounds[s] to before bounds[s + 1].
+  int depth = 0;
+  Location location;
 };
 
 struct TensorRole {
@@ -79,6 +87,7 @@ struct Tree {
   std::vector<LoopNode> loops;
   std::vector<Holder> holders;
   std::vector<Leaf> leaves;
+  std::vector<Pipeline> pipelines;
   std::vector<TensorRole> tensors;  ///< Parallel to Workload::tensors.
 
   /// The fanout dimensions that tell the instances of a component apart, in order.

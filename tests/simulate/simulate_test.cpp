@@ -48,9 +48,15 @@ TEST(Simulator, LooseRangesChangeNothing) {
 }
 
 TEST(SimulatorLimits, TooManyOperations) {
-  const std::string text = square_product(200);
-  EXPECT_THAT(refusal(text, {0, 199}), AllOf(StartsWith(fault_location(text)),
-                                             HasSubstr("4000000 operations"), HasSubstr("--engine auto")));
+  const std::string text = square_product(272);
+  EXPECT_THAT(refusal(text, {0, 271}), AllOf(StartsWith(fault_location(text)),
+                                             HasSubstr("20000000 operations"), HasSubstr("--engine auto")));
+}
+
+TEST(SimulatorLimits, TooManyAccessesToOneTensor) {
+  const std::string text = square_product(201);
+  EXPECT_THAT(refusal(text, {0, 200}),
+              AllOf(StartsWith(fault_location(text)), HasSubstr("8000000 accesses"), HasSubstr("'X'")));
 }
 
 TEST(SimulatorLimits, BoxWhoseSizeWouldWrap) {
@@ -61,11 +67,12 @@ TEST(SimulatorLimits, BoxWhoseSizeWouldWrap) {
 }
 
 TEST(SimulatorLimits, TooMuchRecomputation) {
-  // Each of 2500 iterations sums 2500 terms again.
-  const std::string text = design(
-      {einsum("Sum[S: 0] = X[k]", "0 <= k < 2500"), einsum("Y[n] = Sum[S: 0] * W[n]", "0 <= n < 2500")},
-      {storage("Dram", "X, W, Y"), temporal("n", 1), storage("Buffer", "Sum", "retain: false"),
-       split({{at_fault(compute("Sum"))}, {compute("Y")}})});
+  // Each of 2500 iterations sums 2500 terms again, and each term reads X three times.
+  const std::string text =
+      design({einsum("Sum[S: 0] = X[k] * X[K: k + 1] * X[K: k + 2]", "0 <= k < 2500"),
+              einsum("Y[n] = Sum[S: 0] * W[n]", "0 <= n < 2500")},
+             {storage("Dram", "X, W, Y"), temporal("n", 1), storage("Buffer", "Sum", "retain: false"),
+              split({{at_fault(compute("Sum"))}, {compute("Y")}})});
   EXPECT_THAT(refusal(text, {0, 2499}), AllOf(StartsWith(fault_location(text)), HasSubstr("recomputed")));
 }
 

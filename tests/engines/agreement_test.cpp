@@ -4,11 +4,13 @@
 #include <cstdlib>
 #include <fstream>
 #include <iostream>
+#include <map>
 #include <optional>
 
 #include "engines/designs.h"
 #include "engines/differences.h"
 #include "engines/engines.h"
+#include "engines/features.h"
 #include "engines/random_design.h"
 
 // Random designs give the same counts on all three engines, or all three refuse them.
@@ -83,12 +85,17 @@ TEST(Agreement, RandomDesignsGiveEqualCounts) {
 
   int tried = 0;
   int accepted = 0;
+  std::map<std::string, int> accepted_with;  // By feature.
   const bool agree = rc::check([&] {
     const std::string text = (*designs()).text;
     const Spec spec = load_design(text);
     const Outcome simulated = outcome_of(Engine::Simulate, spec);
     ++tried;
-    accepted += simulated.counts ? 1 : 0;
+    if (simulated.counts) {
+      ++accepted;
+      for (const auto& [feature, occurs] : features_of(spec, *simulated.counts))
+        accepted_with[feature] += occurs ? 1 : 0;
+    }
     const std::string problem = disagreement(spec, simulated);
     if (problem.empty()) return;
     if (const char* path = std::getenv("POLYFUSE_FAILED_DESIGN")) std::ofstream(path) << text;
@@ -97,6 +104,10 @@ TEST(Agreement, RandomDesignsGiveEqualCounts) {
   ASSERT_TRUE(agree);
   std::cout << accepted << " of " << tried << " designs were accepted\n";
   EXPECT_GE(accepted * 100, tried * 60) << "agreeing on refusals says little about the counts";
+  for (const auto& [feature, count] : accepted_with) {
+    std::cout << "  " << count << " with " << feature << '\n';
+    EXPECT_GT(count, 0) << "no accepted design has: " << feature;
+  }
 }
 
 }  // namespace

@@ -16,6 +16,7 @@ using Lines = std::vector<std::string>;
 inline constexpr const char* kDesignFile = "design.yaml";
 
 /// Dram, the Toll Link, Buffer, Local on the fanouts Shared and Private, and Mac on the fanout Lanes.
+/// Alu and Fpu stand beside Mac, for the stages of pipelines.
 inline constexpr std::string_view kArchitecture = R"(arch:
   nodes:
   - !Memory {name: Dram, component_class: Dummy, size: inf}
@@ -28,6 +29,8 @@ inline constexpr std::string_view kArchitecture = R"(arch:
     spatial:
     - {name: Shared, fanout: 64, power_gateable: true}
     - {name: Private, fanout: 64, may_reuse: Nothing}
+  - !Compute {name: Alu, component_class: Dummy}
+  - !Compute {name: Fpu, component_class: Dummy}
   - !Compute {name: Mac, component_class: Dummy, spatial: [{name: Lanes, fanout: 64}]}
 )";
 
@@ -47,6 +50,14 @@ inline std::string with_options(std::string_view fields, std::string_view option
 
 inline std::string einsum(std::string_view equation, std::string_view bounds, std::string_view options = "") {
   return with_options(fmt::format("einsum: \"{}\", iteration_space_shape: [{}]", equation, bounds), options);
+}
+
+/// Options of an einsum that reads zeros outside the given sizes of some inputs' ranks.
+inline std::string zero_padded(const Lines& tensors, std::string_view rank_sizes) {
+  Lines accesses;
+  for (const std::string& tensor : tensors)
+    accesses.push_back(fmt::format("{{name: {}, zero_padded: true}}", tensor));
+  return fmt::format("tensor_accesses: [{}], rank_sizes: {{{}}}", fmt::join(accesses, ", "), rank_sizes);
 }
 
 inline std::string storage(std::string_view component, std::string_view tensors,
@@ -74,10 +85,14 @@ inline std::string compute(std::string_view name, std::string_view component = "
   return fmt::format("!Compute {{einsum: {}, component: {}}}", name, component);
 }
 
-inline std::string split(const std::vector<Lines>& branches) {
+inline std::string split(const std::vector<Lines>& branches, std::string_view tag = "!Sequential") {
   Lines nested;
   for (const Lines& branch : branches) nested.push_back("!Nested\nnodes:" + list(branch, 0));
-  return "!Sequential\nnodes:" + list(nested, 0);
+  return fmt::format("{}\nnodes:{}", tag, list(nested, 0));
+}
+
+inline std::string pipeline(const std::vector<Lines>& stages) {
+  return split(stages, "!Pipeline");
 }
 
 inline std::string design(const Lines& einsums, const Lines& nodes,

@@ -39,6 +39,7 @@ void add_holder(const Spec& spec, const HolderCounts& holder, int position, Fiel
   fields[name + " home, persistent, buffers"] =
       fmt::format("{}, {}, {}", holder.is_home, holder.persistent, holder.buffers);
   fields[name + " einsums"] = fmt::format("[{}]", fmt::join(holder.einsums, ", "));
+  fields[name + " stages"] = std::to_string(holder.stages);
   fields[name + " tile"] = holder.tile.str();
   fields[name + " live"] = holder.live.str();
   fields[name + " fills"] = holder.fills.str();
@@ -53,6 +54,12 @@ Fields fields_of(const Spec& spec, const Counts& counts) {
   for (const EinsumCounts& einsum : counts.einsums) add_einsum(spec, einsum, fields);
   for (int position = 0; position < std::ssize(counts.holders); ++position) {
     add_holder(spec, counts.holders[position], position, fields);
+  }
+  for (int position = 0; position < std::ssize(counts.pipelines); ++position) {
+    const PipelineCounts& pipeline = counts.pipelines[position];
+    fields[fmt::format("pipeline {} bounds", position)] =
+        fmt::format("[{}]", fmt::join(pipeline.bounds, ", "));
+    fields[fmt::format("pipeline {} arrivals", position)] = pipeline.arrivals.str();
   }
   fields["padded tensors"] = fmt::format("[{}]", fmt::join(counts.padded_tensors, ", "));
   return fields;

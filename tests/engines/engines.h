@@ -6,6 +6,8 @@
 #include <iosfwd>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "polyfuse/analysis/counts.h"
 #include "polyfuse/spec/spec.h"
@@ -36,6 +38,7 @@ class Result {
   const Traffic& traffic(std::string_view einsum, std::string_view component, std::string_view tensor) const;
   const FanoutUse& fanout(std::string_view einsum, std::string_view dimension) const;
   std::vector<std::string> padded_tensors() const;
+  const std::vector<PipelineCounts>& pipelines() const { return counts_.pipelines; }
 
   Count reads(std::string_view einsum, std::string_view component, std::string_view tensor) const {
     return traffic(einsum, component, tensor).total[kRead];
@@ -50,6 +53,10 @@ class Result {
   Spec spec_;
   Counts counts_;
 };
+
+inline std::pair<int, int> lifetime(const HolderCounts& holder) {
+  return {holder.first_live, holder.last_live};
+}
 
 /// A test that runs once on each engine.
 class EngineTest : public ::testing::TestWithParam<Engine> {

@@ -11,10 +11,6 @@ namespace {
 class Occupancy : public EngineTest {};
 POLYFUSE_ON_EVERY_ENGINE(Occupancy);
 
-std::pair<int, int> lifetime(const HolderCounts& holder) {
-  return {holder.first_live, holder.last_live};
-}
-
 TEST_P(Occupancy, HolderStreamsThroughLoopsThatIndexItsTensor) {
   // X is 4 x 6. The loop over m leaves one row; n does not index X, so the loop over k is not reached.
   const Result result =
@@ -83,6 +79,37 @@ TEST_P(Occupancy, RetainingHolderOutlivesItsEinsumOnlyIfVisitsOverlap) {
               split({{storage("Buffer", "X, First", "retain: true"), compute("Mid")}, {compute("Out")}})}));
   EXPECT_EQ(lifetime(result.holder("Buffer", "First")), std::pair(0, 1));
   EXPECT_EQ(lifetime(result.holder("Buffer", "X")), std::pair(0, 0));
+}
+
+TEST_P(Occupancy, BuffersChangeNeitherTrafficNorWhatOneOfThemHolds) {
+  // Each of the 2 iterations fills two rows of X, and streams them one at a time.
+  const Result result =
+      run(design(matmul(), {storage("Dram", "X, W, Z"), temporal("m", 2),
+                            storage("Buffer", "X", "buffers: 3"), temporal("m", 1), compute("Z")}));
+  EXPECT_EQ(result.holder("Buffer", "X").buffers, 3);
+  EXPECT_EQ(result.holder("Buffer", "X").tile, 2 * 6);
+  EXPECT_EQ(result.holder("Buffer", "X").live, 6);
+  EXPECT_EQ(result.holder("Buffer", "X").fills, 24);
+  EXPECT_EQ(result.holder("Dram", "X").buffers, 1);
+}
+
+TEST_P(Occupancy, SecondBufferRetainsNothing) {
+  // All of W is filled in each of the 4 iterations, though the other buffer has it.
+  const Result result = run(design(matmul(), {storage("Dram", "X, W, Z"), temporal("m", 1),
+                                              storage("Buffer", "W", "buffers: 2"), compute("Z")}));
+  EXPECT_EQ(result.holder("Buffer", "W").fills, 4 * 18);
+}
+
+TEST_P(Occupancy, TileIsTheUnionOfStridedAndDenseReads) {
+  // {0, 2, 4} and {0, 1} make four elements. isl's coalescing can turn this union into 0..4.
+  const Lines einsums = {einsum("Dense[p] = X[Row: p // 5, Column: p % 5]", "0 <= p < 2"),
+                         einsum("Strided[p, q] = X[Row: p, Column: 3*q + 2*r] * W[r] * Dense[p]",
+                                "0 <= p < 1, 0 <= q < 1, 0 <= r < 3")};
+  const Result result = run(design(einsums, {storage("Dram", "X, W, Dense, Strided"), storage("Buffer", "X"),
+                                             split({{compute("Dense")}, {compute("Strided")}})}));
+  EXPECT_EQ(result.holder("Dram", "X").tile, 4);
+  EXPECT_EQ(result.writes("Dense", "Buffer", "X"), 2);
+  EXPECT_EQ(result.writes("Strided", "Buffer", "X"), 2);
 }
 
 TEST_P(Occupancy, UnusedHolderIsEmptyAndNeverLive) {

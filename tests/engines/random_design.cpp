@@ -8,12 +8,13 @@
 
 #include "engines/designs.h"
 #include "engines/dice.h"
+#include "engines/random_stencils.h"
 #include "engines/random_workload.h"
 
 namespace polyfuse::testing {
 namespace {
 
-/// The components from the top. Alu is a second Compute beside Mac, without its fanout.
+/// The components from the top. Beside Mac, without its fanout, each einsum has an Alu that it may use.
 enum Level { kDram, kLink, kBuffer, kPort, kLocal, kMac };
 constexpr std::array kComponents = {"Dram", "Link", "Buffer", "Port", "Local", "Mac"};
 
@@ -47,10 +48,16 @@ std::string random_component(Dice& dice, int level) {
   return fmt::format("{} {{{}, spatial: [{}]}}", tag, fields, fmt::join(dimensions, ", "));
 }
 
-std::string random_architecture(Dice& dice) {
+std::string alu(int number) {
+  return fmt::format("Alu{}", number);
+}
+
+std::string random_architecture(Dice& dice, int alus) {
   Lines nodes;
   for (int level = kDram; level <= kMac; ++level) {
-    if (level == kMac) nodes.emplace_back("!Compute {name: Alu, component_class: Dummy}");
+    for (int number = 0; level == kMac && number < alus; ++number) {
+      nodes.push_back(fmt::format("!Compute {{name: {}, component_class: Dummy}}", alu(number)));
+    }
     nodes.push_back(random_component(dice, level));
   }
   return fmt::format("arch:\n  nodes:{}\n", list(nodes, 2));
@@ -74,7 +81,9 @@ struct Above {
 class TreeBuilder {
  public:
   TreeBuilder(Dice& dice, const std::vector<RandomEinsum>& einsums) : dice_(dice), einsums_(einsums) {
-    for (std::size_t i = 0; i < einsums.size(); ++i) on_alu_.push_back(dice.percent(8));
+    // Only einsums on different Computes can be stages of a pipeline.
+    const int on_alu = dice.percent(35) ? 80 : 8;
+    for (int i = 0; i < std::ssize(einsums); ++i) computes_.push_back(dice.percent(on_alu) ? alu(i) : "Mac");
   }
 
   Lines build() {
@@ -111,6 +120,10 @@ class TreeBuilder {
     return false;
   }
 
+  std::ptrdiff_t on_mac(Span span) const {
+    return std::count(computes_.begin() + span.first, computes_.begin() + span.end, "Mac");
+  }
+
   Lines tensors_of(Span span) const {
     std::set<std::string> tensors;
     for (int einsum = span.first; einsum < span.end; ++einsum) {
@@ -143,7 +156,7 @@ class TreeBuilder {
       nodes.push_back(holder(tensor, home_level(span, tensor, above), above));
     }
     if (branches.empty()) {
-      nodes.push_back(compute(einsums_[span.first].output, on_alu_[span.first] ? "Alu" : "Mac"));
+      nodes.push_back(compute(einsums_[span.first].output, computes_[span.first]));
     } else {
       nodes.push_back(random_split(branches, above));
     }
@@ -174,7 +187,8 @@ class TreeBuilder {
       }
       add_chain(span, above, nodes);
     }
-    return split(branches);
+    const bool share_mac = std::ranges::count_if(spans, [&](Span span) { return on_mac(span) > 0; }) > 1;
+    return dice_.percent(share_mac ? 1 : 70) ? pipeline(branches) : split(branches);
   }
 
   int home_level(Span span, const std::string& tensor, const Above& above) {
@@ -192,7 +206,7 @@ class TreeBuilder {
     Lines options;
     if (dice_.percent(45)) options.push_back(fmt::format("retain: {}", dice_.percent(65)));
     if (dice_.percent(3)) options.emplace_back("persistent: true");
-    if (dice_.percent(3)) options.emplace_back("buffers: 2");
+    if (dice_.percent(5)) options.push_back(fmt::format("buffers: {}", dice_.between(2, 3)));
     return storage(kComponents.at(level), tensor, fmt::format("{}", fmt::join(options, ", ")));
   }
 
@@ -253,10 +267,9 @@ class TreeBuilder {
     if (sinks_of(span).size() < static_cast<std::size_t>(span.size()))
       outside = std::min<int>(outside, kLocal);
     const bool daring = dice_.percent(15);
-    const bool all_on_mac = std::count(on_alu_.begin() + span.first, on_alu_.begin() + span.end, true) == 0;
     std::vector<Fanout> usable;
     for (const Fanout& fanout : kFanouts) {
-      if (fanout.level == kMac && !all_on_mac) continue;
+      if (fanout.level == kMac && on_mac(span) < span.size()) continue;
       if (daring || (fanout.level > inside && fanout.level <= outside)) usable.push_back(fanout);
     }
     return usable;
@@ -282,17 +295,17 @@ class TreeBuilder {
 
   Dice& dice_;
   const std::vector<RandomEinsum>& einsums_;
-  std::vector<bool> on_alu_;
+  Lines computes_;  ///< By einsum.
 };
 
 }  // namespace
 
 std::string random_design(std::uint64_t seed) {
   Dice dice(seed);
-  const std::vector<RandomEinsum> einsums = random_workload(dice);
+  const std::vector<RandomEinsum> einsums = dice.percent(25) ? random_stencils(dice) : random_workload(dice);
   Lines workload;
   for (const RandomEinsum& generated : einsums) workload.push_back(generated.yaml);
-  const std::string architecture = random_architecture(dice);
+  const std::string architecture = random_architecture(dice, static_cast<int>(einsums.size()));
   return design(workload, TreeBuilder(dice, einsums).build(), architecture);
 }
 

@@ -24,13 +24,6 @@ struct Shape {
   std::vector<Axis> ranks;
 };
 
-std::string access(const std::string& tensor, const Lines& indices) {
-  Lines ranks;
-  for (const std::string& index : indices)
-    ranks.push_back(fmt::format("{}R{}: {}", tensor, ranks.size(), index));
-  return fmt::format("{}[{}]", tensor, fmt::join(ranks, ", "));
-}
-
 /// Builds one einsum on an input by choosing what it does with each rank: products, convolutions, reshapes
 /// and their mixtures all arise so.
 class LayerBuilder {
@@ -61,10 +54,13 @@ class LayerBuilder {
       }
     }
     Lines factors = {access(input_.tensor, input_indices_)};
+    if (dice_.percent(overhangs_ ? 60 : 10)) pad(input_, input_indices_);
     if (!is_copy) add_factors(earlier, factors);
     if (variables_.size() > 1 && dice_.percent(15)) mask();
 
     Lines options;
+    if (!padded_.empty())
+      options.push_back(zero_padded(padded_, fmt::format("{}", fmt::join(padded_sizes_, ", "))));
     if (is_copy) options.emplace_back("is_copy_operation: true");
     if (dice_.percent(10)) options.push_back(fmt::format("n_instances: {}", dice_.between(2, 3)));
     einsum_.yaml =
@@ -122,6 +118,7 @@ class LayerBuilder {
     const int stride = dice_.one_of({1, 1, 1, 2, 3});
     const int dilation = dice_.one_of({1, 1, 1, 2});
     const int padding = dice_.one_of({0, 0, 1});
+    overhangs_ |= padding > 0;
     const int span = rank.size + 2 * padding - dilation * (taps - 1);
     const Axis position = add_variable({rank.name, 0, std::max(1, (span + stride - 1) / stride)});
     const Axis tap = add_variable({"", 0, taps});
@@ -182,8 +179,20 @@ class LayerBuilder {
       for (std::size_t rank = 0; rank < residual.ranks.size(); ++rank) {
         indices.push_back(rank < variables_.size() ? variables_[rank].name : "0");
       }
+      if (dice_.percent(30)) pad(residual, indices);
       einsum_.inputs.push_back(residual.tensor);
       factors.push_back(access(residual.tensor, indices));
+    }
+  }
+
+  /// States padding around an input. Now and then it hides the last element that exists.
+  void pad(const Shape& input, const Lines& indices) {
+    padded_.push_back(input.tensor);
+    for (std::size_t rank = 0; rank < input.ranks.size(); ++rank) {
+      const bool needs_size = std::ranges::count(einsum_.variables, indices[rank]) == 0;
+      if (!needs_size && dice_.percent(50)) continue;
+      const int size = input.ranks[rank].first + input.ranks[rank].size - (dice_.percent(20) ? 1 : 0);
+      padded_sizes_.push_back(fmt::format("{}: {}", rank_name(input.tensor, rank), std::max(1, size)));
     }
   }
 
@@ -204,8 +213,9 @@ class LayerBuilder {
   RandomEinsum einsum_;
   int operations_ = 1;  ///< An estimate from above.
   bool reduces_ = false;
+  bool overhangs_ = false;  ///< A window reaches past the edge of the input.
   std::vector<Axis> variables_;
-  Lines constraints_, input_indices_, weight_indices_, output_indices_;
+  Lines constraints_, input_indices_, weight_indices_, output_indices_, padded_, padded_sizes_;
 };
 
 Shape random_input(Dice& dice) {
@@ -220,6 +230,16 @@ Shape random_input(Dice& dice) {
 }
 
 }  // namespace
+
+std::string access(const std::string& tensor, const Lines& indices) {
+  Lines ranks;
+  for (const std::string& index : indices) ranks.push_back(rank_name(tensor, ranks.size()) + ": " + index);
+  return fmt::format("{}[{}]", tensor, fmt::join(ranks, ", "));
+}
+
+std::string rank_name(const std::string& tensor, std::size_t rank) {
+  return fmt::format("{}R{}", tensor, rank);
+}
 
 std::vector<RandomEinsum> random_workload(Dice& dice) {
   std::vector<Shape> tensors = {random_input(dice)};

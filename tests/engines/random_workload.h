@@ -15,6 +15,10 @@ struct RandomEinsum {
   std::string yaml;
 };
 
+/// "T[TR0: p, TR1: q]": every tensor has its own names for its ranks.
+std::string access(const std::string& tensor, const std::vector<std::string>& indices);
+std::string rank_name(const std::string& tensor, std::size_t rank);
+
 /// One to four einsums of a few hundred operations at most, producers ahead of their consumers.
 std::vector<RandomEinsum> random_workload(Dice& dice);
 

@@ -149,6 +149,32 @@ TEST_P(Refusal, SpatialIterationsShareAHaloInOneHome) {
       {"A", "Dram"});
 }
 
+TEST_P(Refusal, OuterConsumerNeedsWhatAnotherSpatialIterationMakes) {
+  // The first iteration makes Mid[0] for Near; Far reads it in the second.
+  const Lines einsums = {einsum("Mid[m] = X[m]", "0 <= m < 2"), einsum("Near[m] = Mid[m]", "0 <= m < 2"),
+                         einsum("Far[m] = Mid[M: 0] * W[m]", "0 <= m < 2")};
+  const Lines inner = {split({{compute("Mid")}, {compute("Near")}})};
+  expect_refused(design(einsums, {storage("Dram", "X, W, Mid, Near, Far"), spatial("m", 1, "Local", "Shared"),
+                                  split({inner, {compute("Far")}})}),
+                 {"Mid", "Dram"});
+}
+
+TEST_P(Refusal, OuterConsumerMayReadWhatSpatialLoopsBesideItMake) {
+  // The legal neighbour of the one before: the loop does not stand above Far.
+  const Lines einsums = {einsum("Mid[m] = X[m]", "0 <= m < 2"), einsum("Near[m] = Mid[m]", "0 <= m < 2"),
+                         einsum("Far[m] = Mid[M: 0] * W[m]", "0 <= m < 2")};
+  const Lines inner = {spatial("m", 1, "Local", "Shared"), split({{compute("Mid")}, {compute("Near")}})};
+  const Result result =
+      run(design(einsums, {storage("Dram", "X, W, Mid, Near, Far"),
+                           split({inner, {spatial("m", 1, "Local", "Shared"), compute("Far")}})}));
+  EXPECT_EQ(result.einsum("Mid").computes, 2);
+}
+
+TEST_P(Refusal, StagesShareACompute) {
+  expect_refused(design(two_matmuls(), {all_homes(), pipeline({{compute("Mid")}, {compute("Out")}})}),
+                 {"Mid", "Out", "Mac"});
+}
+
 TEST_P(Refusal, RetainingHomeOfAResultMayStandUnderItsReduction) {
   // The legal neighbour of HomeDropsPartialSums.
   const Result result = run(design(matmul(), {storage("Dram", "X, W"), temporal("k", 2),

@@ -34,6 +34,8 @@ class Schema(ProgramTest):
     def test_unusual_reports(self):
         self.assert_valid("evaluate", *MATMUL, "--dump-isl")
         self.assert_valid("evaluate", *MATMUL, "--set=buffer_bytes=0", status=1)
+        padded = ["configs/arch/edge_npu.yaml", "configs/networks/dilated_convolution.yaml"]
+        self.assert_valid("describe", *padded)
         self.assert_valid("evaluate", self.unpriced_architecture(), MATMUL[1])
         huge = self.edited(MATMUL[1], "{M: 32, K: 32, N: 16}", "{M: 2**40, K: 2**40, N: 16}")
         self.assert_valid("evaluate", MATMUL[0], huge)
@@ -50,6 +52,8 @@ class Schema(ProgramTest):
                 lambda report: report["einsums"]["C"]["actions"]["Dram"]["A"].update(read=-1),
                 lambda report: report["memories"]["Buffer"].pop("usage"),
                 lambda report: report["holders"][0].update(tiles=1),
+                lambda report: report["holders"][0].update(stages=0),
+                lambda report: report["pipelines"].append({"line": 1}),
             ],
         )
 

@@ -1,4 +1,4 @@
-"""The AccelForge side of compare.py, which runs it in AccelForge's own environment.
+"""The AccelForge side of peer.py, which runs it in AccelForge's own environment.
 
 usage: run_accelforge.py REPEATS SETTINGS_AS_JSON FILE...
 Evaluates the design once, then REPEATS more times against the clock, and prints one line of JSON.

@@ -1,5 +1,5 @@
-# Two fused 3 x 3 convolutions for levels.yaml. Each entry of TILES is a loop on p, a loop on q and a level that
-# holds their tile. The innermost level is the home of Mid, and keeps what consecutive tiles share.
+# Two fused 3 x 3 convolutions for levels.yaml. Each entry of TILES is a loop on p, a loop on q and a level
+# that holds their tile. The innermost level is the home of Mid, and keeps what consecutive tiles share.
 {% set SIZE = SIZE | default(4096) %}
 {% set TILES = TILES | default([16, 4]) %}
 workload:

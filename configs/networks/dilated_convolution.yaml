@@ -3,7 +3,7 @@
 #
 #   polyfuse evaluate configs/arch/edge_npu.yaml configs/networks/dilated_convolution.yaml
 #
-# Notice that a band's tile of In is three separate runs of four rows: 12 rows, not the 16 of a box around them.
+# Notice that a band's tile of In is three separate runs of four rows: 12 rows, where a box would have 16.
 # Each row is fetched once per row of taps that reaches it, which makes 3 x 129 - 2 x 6 = 375 rows.
 {% set SIZE = SIZE | default(129) %}
 {% set CHANNELS = CHANNELS | default(256) %}

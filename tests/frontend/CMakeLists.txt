@@ -5,6 +5,7 @@ polyfuse_test(frontend
     files_test.cpp
     limits_test.cpp
     mapping_test.cpp
+    padding_test.cpp
     support.cpp
     template_test.cpp
     workload_error_test.cpp

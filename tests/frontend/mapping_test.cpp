@@ -67,6 +67,17 @@ TEST(Mapping, ChainsAreFlattenedAndNotesSkipped) {
   EXPECT_EQ(root.branches[1].end.str(), "d.yaml:15");
 }
 
+TEST(Mapping, OnlyTheTagMakesASplitAPipeline) {
+  const std::string stages =
+      "{nodes: [{nodes: [{einsum: Mid, component: Mac}]}, {nodes: [{einsum: Out, component: Mac}]}]}";
+  const Chain nested = root_of("mapping: {nodes: [!Nested {nodes: [!Pipeline " + stages + "]}]}");
+  EXPECT_EQ(outline(nested), "(C0)(C1)");
+  EXPECT_TRUE(nested.is_pipeline);
+  EXPECT_FALSE(nested.branches[0].is_pipeline);
+  EXPECT_FALSE(root_of("mapping: {nodes: [!Sequential " + stages + "]}").is_pipeline);
+  EXPECT_FALSE(root_of("mapping: {nodes: [" + stages + "]}").is_pipeline);
+}
+
 TEST(Mapping, TheSavedFormHasNoTags) {
   const Chain root = root_of(R"(nodes:
 - {tensors: [In], component: Dram, component_object: null, persistent: false, binding: []}
@@ -124,8 +135,8 @@ TEST(MappingError, NoTag) {
   EXPECT_TRUE(refuses_node("{tile_shape: 1}", "needs a tag"));
 }
 
-TEST(MappingError, Pipeline) {
-  EXPECT_TRUE(refuses_node("!Pipeline {nodes: []}", "!Pipeline is not supported"));
+TEST(MappingError, PipelineWithoutStages) {
+  EXPECT_TRUE(refuses_node("!Pipeline {nodes: []}", "a !Pipeline node needs at least one branch"));
 }
 
 TEST(MappingError, TimeloopNode) {
@@ -213,7 +224,7 @@ TEST(MappingError, EmptySplit) {
 
 TEST(MappingError, BranchWithoutCompute) {
   EXPECT_TRUE(
-      refuses_node("!Sequential {nodes: [!Nested {nodes: []}]}", "must end in a !Compute or a !Sequential"));
+      refuses_node("!Sequential {nodes: [!Nested {nodes: []}]}", "must end in a !Compute, a !Seq"));
 }
 
 TEST(MappingError, NodeAfterACompute) {

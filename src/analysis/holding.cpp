@@ -34,7 +34,7 @@ void print(const Trace& trace, Use use, const HolderNode* holder, const Exchange
 }  // namespace
 
 Holding analyze_holder(const Tiling& tiling, const HolderNode& holder, const Trace& trace) {
-  const Tree& tree = tiling.tree;
+  const Tree& tree = tiling.tree();
   Holding holding;
   if (!holder.is_home()) holding.exchanges.reserve(holder.uses.size());
 
@@ -72,11 +72,11 @@ Holding analyze_holder(const Tiling& tiling, const HolderNode& holder, const Tra
 }
 
 Exchange leaf_exchange(const Tiling& tiling, Use use, const Trace& trace) {
-  const EinsumNode& einsum = tiling.tree.einsums[use.einsum];
+  const EinsumNode& einsum = tiling.tree().einsums[use.einsum];
   Exchange exchange{{tiling.touched(use, einsum.time | einsum.instance(einsum.component)), {}}, {}};
   if (use.operand == einsum.output) {
     exchange.drains = exchange.fills.whole;
-    exchange.fills.removed = first_holdings(tiling.tree, use, exchange.drains, einsum.time);
+    exchange.fills.removed = first_holdings(tiling.tree(), use, exchange.drains, einsum.time);
   }
   print(trace, use, nullptr, exchange);
   return exchange;

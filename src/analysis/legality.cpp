@@ -15,7 +15,7 @@ class TensorCheck {
  public:
   TensorCheck(const Tiling& tiling, int tensor)
       : tiling_(tiling),
-        tree_(tiling.tree),
+        tree_(tiling.tree()),
         tensor_(tree_.tensors[tensor]),
         name_(tree_.tensor_name(tensor)),
         home_(tree_.holders[tensor_.home]),
@@ -51,15 +51,14 @@ class TensorCheck {
   /// Returns whether a consumer reads padding.
   bool check_intermediate() const {
     const ChainNode& split = tree_.chains[writer_.split];
-    const Relation writable = touched(tiling_.spaces[tensor_.writer], tree_.operand(output_), 0);
+    const Relation writable = touched(tiling_.space(tensor_.writer), tree_.operand(output_), 0);
     const Keys arrival = poly::before(split.depth);
     // Then loops in the branches pick the instance, and settling alone does not make writes meet reads.
     const bool scattered = (home_.instance & ~arrival) != 0;
     if (scattered) check_sums_meet(arrival);
 
-    const auto outside = std::find_if(tensor_.readers.begin(), tensor_.readers.end(),
-                                      [&](Use reader) { return reader.einsum > split.einsums.last; });
-    std::vector<Use> sharers(tensor_.readers.begin(), outside);
+    const std::span<const Use> settling = tree_.settling_readers(tensor_.writer);
+    std::vector<Use> sharers(settling.begin(), settling.end());
     check_unshared(sharers, arrival, writable);
     bool padded = false;
     for (const Use reader : tensor_.readers) {
@@ -159,12 +158,14 @@ class TensorCheck {
 }  // namespace
 
 std::vector<int> check_dataflow(const Tiling& tiling) {
-  const Tree& tree = tiling.tree;
+  const Tree& tree = tiling.tree();
   std::vector<int> padded;
   for (int number = 0; number < std::ssize(tree.tensors); ++number) {
     const TensorNode& tensor = tree.tensors[number];
     if (tensor.writer < 0) continue;
-    within_limits(tree.holders[tensor.home].storage->location, "tensor", tree.tensor_name(number), [&] {
+    const int split = tree.einsums[tensor.writer].split;
+    const int depth = split < 0 ? tree.holders[tensor.home].depth : tree.chains[split].depth;
+    within_limits(tree, tensor.writer, depth, [&] {
       const TensorCheck check(tiling, number);
       if (!tensor.is_intermediate()) {
         check.check_result();

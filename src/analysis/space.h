@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "analysis/limits.h"
 #include "poly/relation.h"
 #include "polyfuse/analysis/plan.h"
 
@@ -22,16 +23,5 @@ int output_of(const Einsum& einsum);
 
 /// The einsum that writes each tensor, or -1. Throws InputError if two do.
 std::vector<int> writers(const Workload& workload);
-
-/// Runs `work`, and blames a limit that it meets on one einsum or tensor.
-template <typename Work>
-auto within_limits(const Location& location, const char* kind, const std::string& name, Work work) {
-  try {
-    return work();
-  } catch (const LimitError& error) {
-    throw InputError(location,
-                     "cannot count " + std::string(kind) + " '" + name + "' exactly: " + error.what());
-  }
-}
 
 }  // namespace polyfuse::analysis

@@ -1,29 +1,58 @@
 #pragma once
 
+#include <map>
+
 #include "analysis/space.h"
 #include "analysis/trace.h"
 
 namespace polyfuse::analysis {
 
 /// Who runs what, and when.
-struct Tiling {
-  const Tree& tree;
-  std::vector<poly::Relation> spaces;      ///< By einsum: [] -> operations, all that there are.
-  std::vector<poly::Relation> operations;  ///< By einsum: all its keys -> the one operation run there.
-  std::vector<Index> radices;              ///< By loop: if spatial, its greatest run number plus one.
+class Tiling {
+ public:
+  /// Applies every loop, and settles followers and producers. Throws InputError if a follower is left
+  /// with operations that never run.
+  Tiling(const Tree& tree, const Sizes& sizes, Arithmetic arithmetic, const Trace& trace);
 
+  const Tree& tree() const { return tree_; }
+  /// [] -> all the operations that an einsum has.
+  const poly::Relation& space(int einsum) const { return einsums_[einsum].space; }
+  /// At least those of its keys that are among `keys` -> the operations that an einsum runs there.
+  const poly::Relation& operations(int einsum, Keys keys) const;
   /// `keys` -> the elements that one operand touches.
   poly::Relation touched(Use use, Keys keys) const {
-    return analysis::touched(operations[use.einsum], tree.operand(use), keys);
+    return analysis::touched(operations(use.einsum, keys), tree_.operand(use), keys);
   }
   /// `keys` -> the elements that any of the uses touches.
   poly::Relation touched(std::span<const Use> uses, Keys keys) const;
   /// An einsum's coordinate along a fanout, from the keys of its loops there.
   std::vector<poly::KeyTerm> coordinate(const EinsumNode& einsum, const DimensionNode& dimension) const;
-};
 
-/// Applies every loop, and settles followers and producers. Throws InputError if a follower is left
-/// with operations that never run.
-Tiling tile(const Tree& tree, const Sizes& sizes, Arithmetic arithmetic, const Trace& trace);
+ private:
+  struct EinsumTiling {
+    poly::Relation space;
+    poly::Relation operations;
+    /// The operations by the outermost so many loops. isl cannot always see that ragged tiles add up to
+    /// what they were cut from, so that is remembered, where isl is involved.
+    mutable std::map<int, poly::Relation> coarser;
+    /// For a producer whose home carries elements from visit to visit: those new at each visit.
+    std::optional<poly::Relation> not_retained;
+  };
+
+  void tile_chain(const ChainNode& chain);
+  void apply_loop(int number);
+  void remember(int einsum, int depth);
+  void follow_leader(const LoopNode& node, const LoopNode::Follow& follow);
+  void settle(int producer);
+  poly::Relation made(int producer, int depth) const;
+  bool can_settle_at(int producer, int depth) const;
+  void finish(int einsum);
+
+  const Tree& tree_;
+  const Sizes& sizes_;
+  const Trace& trace_;
+  std::vector<EinsumTiling> einsums_;
+  std::vector<Index> radices_;  // By loop: if spatial, its greatest run number plus one.
+};
 
 }  // namespace polyfuse::analysis

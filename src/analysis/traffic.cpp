@@ -22,7 +22,7 @@ struct Child {
 class TrafficCounter {
  public:
   TrafficCounter(const Tiling& tiling, const Trace& trace)
-      : tiling_(tiling), tree_(tiling.tree), trace_(trace) {}
+      : tiling_(tiling), tree_(tiling.tree()), trace_(trace) {}
 
   Counts run() {
     holders_.resize(tree_.holders.size());
@@ -41,8 +41,7 @@ class TrafficCounter {
     }
     counts_.einsums.reserve(tree_.einsums.size());
     for (int einsum = 0; einsum < std::ssize(tree_.einsums); ++einsum) {
-      within_limits(tree_.leaf_location(einsum), "einsum", tree_.einsum_name(einsum),
-                    [&] { count_einsum(einsum); });
+      within_limits(tree_, einsum, tree_.einsums[einsum].depth(), [&] { count_einsum(einsum); });
     }
     for (const ChainNode& chain : tree_.chains) {
       if (chain.chain->is_pipeline) count_pipeline(chain);
@@ -61,15 +60,20 @@ class TrafficCounter {
     model_ = &tree_.architecture->models[node_->number];
     repeats_ = node_->einsum->instances;
     EinsumCounts& counts = counts_.einsums.emplace_back(EinsumCounts{node_->number, node_->component});
-    const Relation& operations = tiling_.operations[einsum];
-    count_fanouts(operations, counts);
+    count_fanouts(einsum, counts);
     if (node_->einsum->is_copy) {
       count_copy(einsum);
     } else {
-      const Count computes = operations.count();
+      // Cutting changes no count, and the relation is simplest before it.
+      const Keys settled = node_->split < 0 ? 0 : poly::before(tree_.chains[node_->split].depth);
+      const Count computes = tiling_.operations(einsum, settled).count();
       counts.computes = computes * repeats_;
-      if (node_->split >= 0) counts.recomputes = (computes - operations.keep(0).count()) * repeats_;
-      counts.steps = operations.visits(node_->time).count() * repeats_;
+      if (settled != 0)
+        counts.recomputes = (computes - tiling_.operations(einsum, 0).keep(0).count()) * repeats_;
+      const bool one_at_a_time = node_->instance(node_->component) == 0;
+      counts.steps = one_at_a_time
+                         ? counts.computes
+                         : tiling_.operations(einsum, node_->time).visits(node_->time).count() * repeats_;
       counts.traffic.reserve(3 * node_->holders.size());
       for (int operand = 0; operand < std::ssize(node_->holders); ++operand) count_operand({einsum, operand});
     }
@@ -82,17 +86,17 @@ class TrafficCounter {
     PipelineCounts& counts = counts_.pipelines.emplace_back(PipelineCounts{.location = split.chain->end});
     for (const int stage : split.branches) counts.bounds.push_back(tree_.chains[stage].einsums.first);
     counts.bounds.push_back(split.einsums.last + 1);
-    within_limits(counts.location, "the pipeline of einsum", tree_.einsum_name(split.einsums.last), [&] {
+    within_limits(tree_, split.einsums.last, split.depth, [&] {
       Relation arrivals;
       for (int einsum = split.einsums.first; einsum <= split.einsums.last; ++einsum) {
         const Keys time = tree_.einsums[einsum].time & poly::before(split.depth);
-        arrivals = arrivals.unite(tiling_.operations[einsum].visits(time));
+        arrivals = arrivals.unite(tiling_.operations(einsum, time).visits(time));
       }
       counts.arrivals = arrivals.count();
     });
   }
 
-  void count_fanouts(const Relation& operations, EinsumCounts& counts) const {
+  void count_fanouts(int einsum, EinsumCounts& counts) const {
     Keys gated = 0;
     counts.fanouts.reserve(node_->dimensions.size());
     for (const DimensionNode& dimension : node_->dimensions) {
@@ -102,11 +106,11 @@ class TrafficCounter {
         const auto coordinate = dimension.coordinate < 0
                                     ? tiling_.coordinate(*node_, dimension)
                                     : std::vector{poly::KeyTerm{dimension.coordinate, 1}};
-        use.reach += operations.greatest(coordinate);
+        use.reach += tiling_.operations(einsum, dimension.keys()).greatest(coordinate);
       }
       if (!model_->dimensions[dimension.dimension].power_gateable) continue;
       gated |= dimension.keys();
-      use.awake = operations.visits(gated).count();
+      use.awake = tiling_.operations(einsum, gated).visits(gated).count();
     }
   }
 
@@ -117,7 +121,7 @@ class TrafficCounter {
     HolderState& state = holders_[number];
     HolderCounts& counts = *state.counts;
     if (counts.einsums.empty()) {
-      Holding holding = within_limits(holder.storage->location, "tensor", tree_.tensor_name(counts.tensor),
+      Holding holding = within_limits(tree_, holder.uses[0].einsum, holder.depth,
                                       [&] { return analyze_holder(tiling_, holder, trace_); });
       const Stretch lifetime = holding.carries ? holder.carrying_lifetime : holder.lifetime;
       counts.tile = holding.tile;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <span>
 #include <vector>
 
 #include "poly/bits.h"
@@ -126,6 +128,16 @@ struct Tree {
   std::vector<TensorNode> tensors;  ///< As in the workload.
 
   const Operand& operand(Use use) const { return einsums[use.einsum].einsum->operands[use.operand]; }
+  const TensorNode& output(int einsum) const {
+    return tensors[operand({einsum, einsums[einsum].output}).tensor];
+  }
+  /// The readers of a producer's output that are under the split that settles it.
+  std::span<const Use> settling_readers(int producer) const {
+    const std::vector<Use>& readers = output(producer).readers;
+    const int last = chains[einsums[producer].split].einsums.last;
+    return {readers.begin(),
+            std::partition_point(readers.begin(), readers.end(), [&](Use r) { return r.einsum <= last; })};
+  }
   const std::string& einsum_name(int einsum) const { return einsums[einsum].einsum->name; }
   const std::string& tensor_name(int tensor) const { return spec->workload.tensors[tensor].name; }
   const std::string& component_name(int component) const { return architecture->components[component].name; }

@@ -11,7 +11,7 @@ namespace polyfuse::analysis {
 namespace {
 
 bool is_sink(const Tree& tree, int einsum, Stretch among) {
-  const TensorNode& output = tree.tensors[tree.operand({einsum, tree.einsums[einsum].output}).tensor];
+  const TensorNode& output = tree.output(einsum);
   return output.readers.empty() || output.readers[0].einsum > among.last;
 }
 

@@ -35,7 +35,7 @@ void count_tiles_in_flight(Tree& tree, const ChainNode& pipeline) {
                                 [&](int branch) { return tree.chains[branch].einsums.last < einsum; });
   };
   for (int producer = pipeline.einsums.first; producer <= pipeline.einsums.last; ++producer) {
-    const TensorNode& tensor = tree.tensors[tree.operand({producer, tree.einsums[producer].output}).tensor];
+    const TensorNode& tensor = tree.output(producer);
     Index& stages = tree.holders[tensor.home].stages;
     for (const Use reader : tensor.readers) {
       if (reader.einsum > pipeline.einsums.last) break;

@@ -74,10 +74,11 @@ Set Space::preimage(const Set& set, const std::vector<Aff>& functions) const {
 }
 
 Set tidy(isl_set* owned) {
-  Set set(isl_set_detect_equalities(owned));
+  Set set(isl_set_remove_redundancies(isl_set_detect_equalities(owned)));
   const int pieces = checked(isl_set_n_basic_set(set.get()));
+  if (pieces < 2) return set;
   Set joined(isl_set_coalesce(set.copy()));
-  if (pieces == 1) return joined;
+  if (checked(isl_set_n_basic_set(joined.get())) == pieces) return set;
   // isl 0.25 can add points when it joins strided pieces: {0, 2, 4} and {0, 1} become 0..5.
   return checked(isl_set_is_subset(joined.get(), set.get())) != 0 ? joined : set;
 }

@@ -1,6 +1,8 @@
 #include "poly/counter.h"
 
 #include <algorithm>
+#include <cstdlib>
+#include <map>
 
 #include "poly/cones.h"
 #include "polyfuse/spec/error.h"
@@ -42,6 +44,70 @@ Cell take_connected(Cell& cell) {
   return part;
 }
 
+/// The cell as a system in its open variables, each counted from its least value.
+System over_open_variables(const Cell& cell, const std::vector<int>& open) {
+  System system{static_cast<int>(open.size())};
+  for (const Inequality* inequality : cell.undecided) {
+    Row& row = system.rows.emplace_back(Row{inequality->constant, std::vector<Index>(open.size())});
+    for (const auto& [variable, coefficient] : inequality->terms) {
+      row.constant = checked_add(row.constant, checked_multiply(coefficient, cell.box[variable].low));
+      const auto place = std::find(open.begin(), open.end(), variable);
+      if (place != open.end()) row.coefficients[place - open.begin()] = coefficient;
+    }
+  }
+  for (int place = 0; place < system.variables; ++place)
+    system.add_bounds(place, {0, extent(cell.box[open[place]]) - 1});
+  return system;
+}
+
+/// A ragged last tile, as in 96 t + u <= 999, leaves an inequality undecided at only the last value of one
+/// variable. This takes that value off, which spares cones a factor of 96 in their determinants.
+std::optional<Cell> peel_ragged_edge(Cell& cell) {
+  for (const Inequality* inequality : cell.undecided) {
+    Wide least = inequality->constant;
+    for (const auto& [variable, coefficient] : inequality->terms) {
+      least += Wide{coefficient} * (coefficient > 0 ? cell.box[variable].low : cell.box[variable].high);
+    }
+    for (const auto& [variable, coefficient] : inequality->terms) {
+      Span& span = cell.box[variable];
+      if (span.low == span.high || least + std::abs(coefficient) < 0) continue;
+      Cell edge = cell;
+      const Index value = coefficient > 0 ? span.low++ : span.high--;
+      edge.box[variable] = {value, value};
+      return edge;
+    }
+  }
+  return std::nullopt;
+}
+
+/// The operands of an einsum, and the einsums of a fused group, ask for the same few polytopes.
+std::optional<Count> count_by_cones_once(const Box& box, const System& system, long& work) {
+  constexpr std::size_t kMaxRemembered = 4096;
+  thread_local std::map<std::vector<Index>, std::pair<Count, long>> known;
+  std::vector<Index> description{system.variables};
+  for (const Row& row : system.rows) {
+    description.push_back(row.constant);
+    description.insert(description.end(), row.coefficients.begin(), row.coefficients.end());
+  }
+  if (const auto found = known.find(description); found != known.end()) {
+    // Charged again, so that whether a set is refused does not depend on what was counted before.
+    work += found->second.second;
+    return work > kBudget ? std::nullopt : std::optional(found->second.first);
+  }
+  std::vector<Row> rows = system.rows;
+  std::erase_if(rows, [&](const Row& row) {
+    Wide least = row.constant;
+    for (int v = 0; v < system.variables; ++v)
+      least += Wide{std::min<Index>(row.coefficients[v], 0)} * box[v].high;
+    return least >= 0;
+  });
+  const long start = work;
+  const std::optional<Count> points = count_by_cones(box, rows, work, kBudget);
+  if (known.size() == kMaxRemembered) known.clear();
+  if (points) known.emplace(std::move(description), std::pair{*points, work - start});
+  return points;
+}
+
 }  // namespace
 
 Count Counter::count(System system) {
@@ -78,37 +144,27 @@ Count Counter::count_connected(Cell cell) {
   for (const int variable : std::span(open).first(open.size() - 1))
     lines *= static_cast<double>(extent(cell.box[variable]));
 
-  // A dimension costs cones a factor of about five, so a variable of three values is better split.
-  const bool is_short = open.size() > 3 && extent(cell.box[open[0]]) <= 3;
-  if (lines > kFewLines && !is_short) {
-    if (const std::optional<Count> points = count_in_closed_form(cell, open)) return *points;
-  }
-  Cell upper = cell.split(open[0]);
-  const Count lower_points = count(std::move(cell));
-  return lower_points + count(std::move(upper));
-}
-
-std::optional<Count> Counter::count_in_closed_form(const Cell& cell, const std::vector<int>& open) {
-  // Over the open variables, each counted from its least value.
-  System system{static_cast<int>(open.size())};
-  for (const Inequality* inequality : cell.undecided) {
-    Row& row = system.rows.emplace_back(Row{inequality->constant, std::vector<Index>(open.size())});
-    for (const auto& [variable, coefficient] : inequality->terms) {
-      row.constant = checked_add(row.constant, checked_multiply(coefficient, cell.box[variable].low));
-      const auto place = std::find(open.begin(), open.end(), variable);
-      if (place != open.end()) row.coefficients[place - open.begin()] = coefficient;
+  if (lines > kFewLines) {
+    System system = over_open_variables(cell, open);
+    work_ += std::ssize(system.rows) * system.variables;
+    if (!system.simplify(0)) return 0;
+    if (system.variables < std::ssize(open)) return count(std::move(system));
+    if (std::optional<Cell> edge = peel_ragged_edge(cell))
+      return count_both(*std::move(edge), std::move(cell));
+    // A dimension costs cones a factor of about five, so a variable of three values is better split.
+    if (open.size() <= 3 || extent(cell.box[open[0]]) > 3) {
+      Box box;
+      for (const int variable : open) box.push_back({0, extent(cell.box[variable]) - 1});
+      if (const std::optional<Count> points = count_by_cones_once(box, system, work_)) return *points;
     }
   }
-  Box box;
-  System reduced = system;
-  for (const int variable : open) {
-    box.push_back({0, extent(cell.box[variable]) - 1});
-    reduced.add_bounds(static_cast<int>(box.size()) - 1, box.back());
-  }
-  work_ += std::ssize(reduced.rows) * reduced.variables;
-  if (!reduced.simplify(0)) return 0;
-  if (reduced.variables < system.variables) return count(std::move(reduced));
-  return count_by_cones(box, system.rows, work_, kBudget);
+  Cell upper = cell.split(open[0]);
+  return count_both(std::move(cell), std::move(upper));
+}
+
+Count Counter::count_both(Cell one, Cell other) {
+  const Count points = count(std::move(one));
+  return points + count(std::move(other));
 }
 
 Count count_points(const Set& set) {

@@ -16,7 +16,7 @@ class Counter {
  private:
   /// The cell's undecided inequalities tie all of its open variables together.
   Count count_connected(Cell cell);
-  std::optional<Count> count_in_closed_form(const Cell& cell, const std::vector<int>& open);
+  Count count_both(Cell one, Cell other);
 
   long work_ = 0;
 };

@@ -14,7 +14,7 @@ Factor::Factor(Line line, Axes axis)
     : keys_(line.keys()), axes_(axis), line_(std::make_shared<const Line>(std::move(line))) {}
 
 template <typename OnLine, typename OnRegion>
-Factor Factor::attempt(bool as_line, Axes axes, OnLine on_line, OnRegion on_region) const {
+Factor Factor::attempt(bool as_line, Axes axes, bool partition, OnLine on_line, OnRegion on_region) const {
   if (as_line && line_) {
     try {
       return {on_line(), axes};
@@ -22,7 +22,7 @@ Factor Factor::attempt(bool as_line, Axes axes, OnLine on_line, OnRegion on_regi
       // isl takes over.
     }
   }
-  return Factor(on_region());
+  return Factor(on_region(), partition);
 }
 
 Region Factor::region() const {
@@ -65,13 +65,14 @@ Factor Factor::on_axis(Axes axis) const {
 Factor Factor::without(Keys dropped) const {
   if ((dropped & keys_) == 0) return *this;
   return attempt(
-      true, axes_, [&] { return line_->without(dropped); }, [&] { return region().without(dropped, 0); });
+      true, axes_, is_partition(), [&] { return line_->without(dropped); },
+      [&] { return region().without(dropped, 0); });
 }
 
 Factor Factor::visits() const {
   if (axes_ == 0) return *this;
   return attempt(
-      true, 0, [&] { return line_->visits(); }, [&] { return region().without(0, kAll); });
+      true, 0, false, [&] { return line_->visits(); }, [&] { return region().without(0, kAll); });
 }
 
 Factor Factor::times(const Factor& other) const {
@@ -79,7 +80,8 @@ Factor Factor::times(const Factor& other) const {
   if (is_unit()) return other;
   const Axes axes = axes_ | other.axes_;
   return attempt(
-      other.line_ && size_of(axes) <= 1, axes, [&] { return line_->plus(*other.line_); },
+      other.line_ && size_of(axes) <= 1, axes, is_partition() && other.is_partition(),
+      [&] { return line_->plus(*other.line_); },
       [&] { return region().widened(other.keys_, axes).intersect(other.region().widened(keys_, axes)); });
 }
 
@@ -92,13 +94,14 @@ Factor Factor::with_zeros(Keys keys) const {
 Factor Factor::mirrored(Keys keys) const {
   if ((keys & keys_) == 0) return *this;
   return attempt(
-      true, axes_, [&] { return line_->mirrored(keys); }, [&] { return region().mirrored(keys); });
+      true, axes_, is_partition(), [&] { return line_->mirrored(keys); },
+      [&] { return region().mirrored(keys); });
 }
 
 Factor Factor::cut(int axis, int key, Index size, Index initial) const {
   if (line_ && line_->fits_in(initial)) return *this;
   return attempt(
-      true, axes_, [&] { return line_->cut(key, size, initial); },
+      true, axes_, is_partition(), [&] { return line_->cut(key, size, initial); },
       [&] { return region().cut(axis, key, size, initial); });
 }
 
@@ -107,36 +110,39 @@ Factor Factor::intersect(const Factor& other) const {
   if (is_unit() && !is_empty()) return other;
   const Keys keys = keys_ | other.keys_;
   const Axes axes = axes_ | other.axes_;
+  const auto spans = [&](const Factor& side) { return side.keys_ == keys && side.is_partition(); };
   const auto widened = [&](const Factor& side) {
     Line line = side.keys_ == keys ? *side.line_ : side.line_->plus(Line::of_keys(0, keys & ~side.keys_));
     return side.axes_ == axes ? line : line.plus(Line::everything());
   };
   return attempt(
-      other.line_ && size_of(axes) <= 1, axes, [&] { return widened(*this).intersect(widened(other)); },
+      other.line_ && size_of(axes) <= 1, axes, spans(*this) || spans(other),
+      [&] { return widened(*this).intersect(widened(other)); },
       [&] { return region().widened(keys, axes).intersect(other.region().widened(keys, axes)); });
 }
 
 Factor Factor::subtract(const Factor& other) const {
   return attempt(
-      other.line_ != nullptr, axes_, [&] { return line_->subtract(*other.line_); },
+      other.line_ != nullptr, axes_, is_partition(), [&] { return line_->subtract(*other.line_); },
       [&] { return region().subtract(other.region()); });
 }
 
 Factor Factor::unite(const Factor& other) const {
   return attempt(
-      other.line_ != nullptr, axes_, [&] { return line_->unite(*other.line_); },
+      other.line_ != nullptr, axes_, false, [&] { return line_->unite(*other.line_); },
       [&] { return region().unite(other.region()); });
 }
 
 Factor Factor::first(Keys over) const {
   if ((over & keys_) == 0 || is_partition()) return *this;
   return attempt(
-      true, axes_, [&] { return line_->first(over); }, [&] { return region().first(over); });
+      true, axes_, (keys_ & ~over) == 0, [&] { return line_->first(over); },
+      [&] { return region().first(over); });
 }
 
 Factor Factor::delayed(int key) const {
   return attempt(
-      true, axes_, [&] { return line_->delayed(key); }, [&] { return region().delayed(key); });
+      true, axes_, false, [&] { return line_->delayed(key); }, [&] { return region().delayed(key); });
 }
 
 Factor Factor::carried(int level, Keys inner) const {

@@ -14,7 +14,9 @@ class Factor {
   Factor();
   /// `axis` has one member, or none for a line of keys alone.
   Factor(Line line, Axes axis);
-  explicit Factor(const Region& region) : keys_(region.keys()), axes_(region.axes()), set_(region.set()) {}
+  /// `partition` promises that no point occurs at two values of the keys.
+  explicit Factor(const Region& region, bool partition = false)
+      : keys_(region.keys()), axes_(region.axes()), set_(region.set()), partition_(partition || keys_ == 0) {}
 
   Keys keys() const { return keys_; }
   Axes axes() const { return axes_; }
@@ -24,7 +26,8 @@ class Factor {
   Region region() const;
 
   bool is_empty() const { return line_ ? line_->is_empty() : region().is_empty(); }
-  bool is_partition() const { return line_ && line_->is_partition(); }
+  /// If true, no point occurs at two values of the keys.
+  bool is_partition() const { return line_ ? line_->is_partition() : partition_; }
   /// A quick test: equal factors can fail it.
   bool is_same(const Factor& other) const;
   bool is_subset(const Factor& other) const;
@@ -59,13 +62,14 @@ class Factor {
 
  private:
   template <typename OnLine, typename OnRegion>
-  Factor attempt(bool as_line, Axes axes, OnLine on_line, OnRegion on_region) const;
+  Factor attempt(bool as_line, Axes axes, bool partition, OnLine on_line, OnRegion on_region) const;
   Factor delayed(int key) const;
 
   Keys keys_ = 0;
   Axes axes_ = 0;
   std::shared_ptr<const Line> line_;
   Set set_;
+  bool partition_ = false;  // Of the set.
 };
 
 }  // namespace polyfuse::poly

@@ -183,11 +183,12 @@ Region Region::cut(int axis, int key, Index size, Index initial) const {
   const Aff offset = space.dimension(place);
   std::vector<Aff> functions = space.identity();
   functions[place] = size * number + space.constant(initial - size) + offset;
-  const Set even = space.preimage(wide.set_, functions) & space.between(offset, 0, size - 1);
+  // The offsets imply the bound on the number only for integers, so isl would keep weaker rows in its place.
+  const Set numbered(isl_aff_ge_set(number.copy(), space.constant(initial == size ? 0 : 1).copy()));
+  const Set even = space.preimage(wide.set_, functions) & space.between(offset, 0, size - 1) & numbered;
   if (initial == size) return wide.with_set(even.copy());
-  const Set later(isl_aff_gt_set(number.copy(), space.constant(0).copy()));
   const Set opening = wide.set_ & space.between(number, 0, 0) & space.between(offset, 0, initial - 1);
-  return wide.with_set((opening | (even & later)).copy());
+  return wide.with_set((opening | even).copy());
 }
 
 Region Region::image(const Projection& projection, Axes ranks) const {

@@ -77,7 +77,7 @@ Relation Relation::uncut() const {
     if (const Line* line = factor.line()) {
       result.add(factor.without(line->zero_keys()));
     } else {
-      result.add(Factor(factor.region().without(0, ~kPlainAxes)));
+      result.add(Factor(factor.region().without(0, ~kPlainAxes), factor.is_partition()));
     }
   }
   return result;

@@ -20,6 +20,10 @@ class Relation {
   explicit Relation(std::vector<Factor> factors, Keys scope = 0);
 
   bool is_empty() const { return empty_; }
+  /// Whether any factor is a Region.
+  bool uses_isl() const {
+    return std::any_of(factors_.begin(), factors_.end(), [](const Factor& f) { return f.line() == nullptr; });
+  }
   Keys scope() const { return scope_; }
   const std::vector<Factor>& factors() const { return factors_; }
 

@@ -49,7 +49,7 @@ Factor pull_back(const Factor& elements, const Projection& projection) {
       return {elements.line()->mapped(sign, -sign * index.constant), bit(variable)};
     }
   }
-  return Factor(elements.region().preimage(projection));
+  return Factor(elements.region().preimage(projection), elements.is_partition());
 }
 
 }  // namespace
@@ -88,7 +88,13 @@ Relation Relation::image(const Projection& projection, Keys keys) const {
       for (const Factor& factor : factors_) {
         if ((factor.axes() & variables) != 0) product = product.times(factor.without(~keys));
       }
-      elements = Factor(product.region().without(0, ~kPlainAxes).image(projection, group));
+      Axes recoverable = 0;
+      for (const int rank : Members(group)) {
+        if (projection[rank].terms.size() == 1 && projection[rank].quotients.empty())
+          recoverable |= indexed_by[rank];
+      }
+      elements = Factor(product.region().without(0, ~kPlainAxes).image(projection, group),
+                        product.is_partition() && (variables & kPlainAxes & ~recoverable) == 0);
     }
     result.add(*std::move(elements));
   }

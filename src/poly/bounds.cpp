@@ -1,10 +1,9 @@
 #include "poly/bounds.h"
 
-#include <isl/ilp.h>
-#include <isl/set.h>
-
 #include <algorithm>
 #include <cstdlib>
+
+#include "poly/polytope.h"
 
 namespace polyfuse::poly {
 namespace {
@@ -87,14 +86,12 @@ std::optional<Cell> enclose(const System& system, const std::vector<Inequality>&
   if (!rough.tighten()) return std::nullopt;
   if (std::all_of(rough.box.begin(), rough.box.end(), is_bounded)) return rough;
 
-  begin_step();
-  const Set set = system.to_isl();
-  if (checked(isl_set_is_empty(set.get())) != 0) return std::nullopt;
+  const Polytope polytope(system);
+  if (polytope.is_empty()) return std::nullopt;
   for (int variable = 0; variable < system.variables; ++variable) {
-    cell.box[variable] = is_bounded(rough.box[variable])
-                             ? rough.box[variable]
-                             : Span{to_index(Val(isl_set_dim_min_val(set.copy(), variable))),
-                                    to_index(Val(isl_set_dim_max_val(set.copy(), variable)))};
+    Row value{0, std::vector<Index>(system.variables)};
+    value.coefficients[variable] = 1;
+    cell.box[variable] = is_bounded(rough.box[variable]) ? rough.box[variable] : polytope.range(value);
   }
   return cell.tighten() ? std::optional(cell) : std::nullopt;
 }

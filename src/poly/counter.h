@@ -1,6 +1,7 @@
 #pragma once
 
 #include "poly/bounds.h"
+#include "poly/polytope.h"
 
 namespace polyfuse::poly {
 

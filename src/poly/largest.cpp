@@ -1,15 +1,9 @@
 #include "poly/largest.h"
 
-#include <isl/ilp.h>
-#include <isl/point.h>
-#include <isl/val.h>
-
 #include <algorithm>
 #include <map>
-#include <memory>
 #include <queue>
 
-#include "poly/affine.h"
 #include "poly/counter.h"
 #include "poly/shapes.h"
 #include "polyfuse/spec/error.h"
@@ -76,39 +70,69 @@ std::optional<Count> visit_each(const std::vector<WeightedPiece>& pieces, int ke
   return added.largest();
 }
 
+using Group = std::vector<const WeightedPiece*>;
+
+/// Whether two pieces both have a point at some value of the keys.
+bool coincide(const WeightedPiece& a, const WeightedPiece& b, int keys) {
+  for (int key = 0; key < keys; ++key) {
+    if (a.cell.box[key].low > b.cell.box[key].high || b.cell.box[key].low > a.cell.box[key].high)
+      return false;
+  }
+  System both = a.system;
+  both.variables += b.system.variables - keys;
+  for (Row& row : both.rows) row.coefficients.resize(both.variables);
+  for (Row row : b.system.rows) {
+    row.coefficients.insert(row.coefficients.begin() + keys, a.system.variables - keys, 0);
+    both.rows.push_back(std::move(row));
+  }
+  return both.simplify(0) && !Polytope(both).is_empty();
+}
+
+/// Pieces of different groups never add up, so each group has a search of its own, with tighter bounds.
+std::vector<Group> groups_of(const std::vector<WeightedPiece>& pieces, int keys) {
+  std::vector<Group> groups;
+  for (const WeightedPiece& piece : pieces) {
+    if (Polytope(piece.system).is_empty()) continue;
+    Group joined{&piece};
+    std::erase_if(groups, [&](const Group& group) {
+      const auto meets = [&](const WeightedPiece* other) { return coincide(piece, *other, keys); };
+      if (std::none_of(group.begin(), group.end(), meets)) return false;
+      joined.insert(joined.end(), group.begin(), group.end());
+      return true;
+    });
+    groups.push_back(std::move(joined));
+  }
+  return groups;
+}
+
 /// Best-first branch and bound over the values of the forms. Each row at its loosest bounds a box of them
 /// from above, and a point of it that some keys reach gives a value that the sum does take.
 class Search {
  public:
-  Search(const std::vector<WeightedPiece>& pieces, int keys) {
-    Box hull(pieces[0].cell.box.begin(), pieces[0].cell.box.begin() + keys);
-    for (const WeightedPiece& piece : pieces) {
+  Search(const Group& pieces, int keys) {
+    Box hull(pieces[0]->cell.box.begin(), pieces[0]->cell.box.begin() + keys);
+    for (const WeightedPiece* piece : pieces) {
       for (int key = 0; key < keys; ++key) {
-        hull[key] = {std::min(hull[key].low, piece.cell.box[key].low),
-                     std::max(hull[key].high, piece.cell.box[key].high)};
+        const Span span = piece->cell.box[key];
+        hull[key] = {std::min(hull[key].low, span.low), std::max(hull[key].high, span.high)};
       }
     }
     Shapes shapes(hull);
-    for (const WeightedPiece& piece : pieces) {
-      begin_step();
-      if (checked(isl_set_is_empty(piece.system.to_isl().get())) != 0) continue;
-      pieces_.push_back({shapes.add(piece.system), piece.term});
-    }
+    for (const WeightedPiece* piece : pieces) pieces_.push_back({shapes.add(piece->system), piece->term});
+    parameters_ = shapes.parameters();
     forms_ = shapes.forms();
-    reachable_ = shapes.reachable();
   }
 
-  /// Nothing, if the bounds do not close in time.
-  std::optional<Count> run() {
-    const Box all = hull_of(reachable_);
+  /// The greater of `best` and the largest sum. Nothing, if the bounds do not close in time.
+  std::optional<Count> run(Count best) {
+    const Box all = hull_of(Polytope(parameters_));
     std::priority_queue<Node> nodes;
     nodes.push({bound(all), 0, all});
-    Count best;
     for (int opened = 0; !nodes.empty() && nodes.top().bound > best; ++opened) {
       if (opened == kMaxNodes) return std::nullopt;
       Node node = nodes.top();
       nodes.pop();
-      const Set values = reachable_in(node.box);
+      const Polytope values = parameters_in(node.box);
       const std::optional<Box> point = sample(values);
       if (!point) continue;
       best = std::max(best, bound(*point));
@@ -178,31 +202,28 @@ class Search {
     return added - std::min(added, removed);
   }
 
-  Set reachable_in(const Box& box) const {
-    begin_step();
-    isl_set* set = reachable_.copy();
-    for (int form = 0; form < forms_; ++form) {
-      set = isl_set_lower_bound_val(set, isl_dim_set, form, to_val(box[form].low));
-      set = isl_set_upper_bound_val(set, isl_dim_set, form, to_val(box[form].high));
-    }
-    return Set(set);
+  Polytope parameters_in(const Box& box) const {
+    System system = parameters_;
+    for (std::size_t form = 0; form < forms_.size(); ++form) system.add_bounds(forms_[form], box[form]);
+    return Polytope(system);
   }
 
-  Box hull_of(const Set& values) const {
+  Box hull_of(const Polytope& parameters) const {
     Box hull;
-    for (int form = 0; form < forms_; ++form) {
-      hull.push_back({to_index(Val(isl_set_dim_min_val(values.copy(), form))),
-                      to_index(Val(isl_set_dim_max_val(values.copy(), form)))});
-    }
+    for (const Row& form : forms_) hull.push_back(parameters.range(form));
     return hull;
   }
 
-  std::optional<Box> sample(const Set& set) const {
-    const Handle<isl_point> point(isl_set_sample_point(set.copy()));
-    if (checked(isl_point_is_void(point.get())) != 0) return std::nullopt;
+  /// The values of the forms at one point.
+  std::optional<Box> sample(const Polytope& parameters) const {
+    const std::optional<std::vector<Index>> point = parameters.sample();
+    if (!point) return std::nullopt;
     Box values;
-    for (int form = 0; form < forms_; ++form) {
-      const Index value = to_index(Val(isl_point_get_coordinate_val(point.get(), isl_dim_set, form)));
+    for (const Row& form : forms_) {
+      Index value = 0;
+      for (std::size_t i = 0; i < point->size(); ++i) {
+        value = checked_add(value, checked_multiply(form.coefficients[i], (*point)[i]));
+      }
       values.push_back({value, value});
     }
     return values;
@@ -253,8 +274,8 @@ class Search {
   }
 
   std::vector<Piece> pieces_;
-  int forms_ = 0;
-  Set reachable_;
+  System parameters_;
+  std::vector<Row> forms_;
   Counter counter_;
 };
 
@@ -262,9 +283,12 @@ class Search {
 
 Count largest_sum(std::span<const CountTerm> terms, int keys, int few) {
   const std::vector<WeightedPiece> pieces = pieces_of(terms, keys);
-  if (pieces.empty()) return 0;
   if (const std::optional<Count> largest = visit_each(pieces, keys, few)) return *largest;
-  if (const std::optional<Count> largest = Search(pieces, keys).run()) return *largest;
+  std::optional<Count> best = 0;
+  for (const Group& group : groups_of(pieces, keys)) {
+    if (best) best = Search(group, keys).run(*best);
+  }
+  if (best) return *best;
   if (const std::optional<Count> largest = visit_each(pieces, keys, kMaxVisits)) return *largest;
   throw LimitError("its tiles have too many different shapes to find the largest");
 }

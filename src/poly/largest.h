@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "poly/system.h"
+#include "poly/polytope.h"
 
 namespace polyfuse::poly {
 

@@ -173,7 +173,10 @@ Region Region::with_offsets() const {
 
 Region Region::cut(int axis, int key, Index size, Index initial) const {
   if (!has(axes_, kOffsetAxes + axis)) return with_offsets().cut(axis, key, size, initial);
-  if (range(kOffsetAxes + axis).high < initial) return *this;
+  begin_step();
+  const Set beyond(
+      isl_set_lower_bound_val(set_.copy(), isl_dim_set, axis_place(kOffsetAxes + axis), to_val(initial)));
+  if (checked(isl_set_is_empty(beyond.get())) != 0) return *this;
 
   // old offset = start of the run + new offset
   const Region wide = widened(bit(key), 0);

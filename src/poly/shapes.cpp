@@ -1,12 +1,11 @@
 #include "poly/shapes.h"
 
-#include <isl/ilp.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <numeric>
+#include <utility>
 
-#include "poly/affine.h"
+#include "poly/polytope.h"
 
 namespace polyfuse::poly {
 namespace {
@@ -25,14 +24,10 @@ int number_of(std::vector<T>& known, const T& value) {
 
 /// The rows, with first those that no point is far from: the sides of a tile, not the edges of the space.
 std::vector<int> nearest_first(const System& piece) {
-  begin_step();
-  const Set set = piece.to_isl();
-  const Space space(piece.variables);
+  const Polytope polytope(piece);
   std::vector<Index> farthest;
-  for (const Row& row : piece.rows) {
-    const Aff slack = space.linear(row.constant, row.coefficients);
-    farthest.push_back(to_index(Val(isl_set_max_val(set.get(), slack.get()))));
-  }
+  farthest.reserve(piece.rows.size());
+  for (const Row& row : piece.rows) farthest.push_back(polytope.range(row).high);
   std::vector<int> order(piece.rows.size());
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return farthest[a] < farthest[b]; });
@@ -107,21 +102,28 @@ Shapes::Piece Shapes::add(System piece) {
   return shaped;
 }
 
-Set Shapes::reachable() const {
-  begin_step();
-  const Space space(static_cast<int>(keys_.size() + floors_.size()));
-  Set parameters = space.universe();
+Row Shapes::row_of(Linear linear) const {
+  linear.resize(keys_.size() + floors_.size());
+  return {0, std::move(linear)};
+}
+
+System Shapes::parameters() const {
+  System system{static_cast<int>(keys_.size() + floors_.size())};
   int place = 0;
-  for (const Span& key : keys_)
-    parameters = parameters & space.between(space.dimension(place++), key.low, key.high);
+  for (const Span& key : keys_) system.add_bounds(place++, key);
   for (const Floor& floor : floors_) {
-    const Aff remainder = space.linear(0, floor.numerator) + -floor.divisor * space.dimension(place++);
-    parameters = parameters & space.between(remainder, 0, floor.divisor - 1);
+    Row remainder = row_of(floor.numerator);
+    remainder.coefficients[place++] = -floor.divisor;
+    system.add_bounds(remainder, {0, floor.divisor - 1});
   }
-  std::vector<Aff> values;
-  values.reserve(forms_.size());
-  for (const Linear& form : forms_) values.push_back(space.linear(0, form));
-  return space.image(parameters, values);
+  return system;
+}
+
+std::vector<Row> Shapes::forms() const {
+  std::vector<Row> rows;
+  rows.reserve(forms_.size());
+  for (const Linear& form : forms_) rows.push_back(row_of(form));
+  return rows;
 }
 
 }  // namespace polyfuse::poly

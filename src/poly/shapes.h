@@ -28,10 +28,10 @@ class Shapes {
   /// The piece has the keys as its first variables, and is not empty.
   Piece add(System piece);
 
-  /// Linear functions of the keys and of floors of them.
-  int forms() const { return static_cast<int>(forms_.size()); }
-  /// The values of the forms, in order, that some keys give.
-  Set reachable() const;
+  /// The keys, and then floors of them, with what ties those together.
+  System parameters() const;
+  /// Over the parameters.
+  std::vector<Row> forms() const;
 
  private:
   using Linear = std::vector<Index>;  // Over the keys and then the floors, without zeros at the end.
@@ -41,6 +41,7 @@ class Shapes {
     bool operator==(const Floor&) const = default;
   };
 
+  Row row_of(Linear linear) const;
   void pin(System& body, std::vector<Linear>& shifts, int row, std::vector<bool>& pinned);
 
   Box keys_;

@@ -1,44 +1,12 @@
 #include "poly/system.h"
 
-#include <isl/mat.h>
-#include <isl/val.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <numeric>
 #include <tuple>
 
-#include "poly/affine.h"
-
 namespace polyfuse::poly {
 namespace {
-
-using BasicSet = Handle<isl_basic_set>;
-
-Row negated(const Row& row) {
-  Row result{0, std::vector<Index>(row.coefficients.size())};
-  result.add(-1, row);
-  return result;
-}
-
-System system_of(const BasicSet& piece) {
-  System system{checked(isl_basic_set_dim(piece.get(), isl_dim_set))};
-  for (const auto matrix_of : {isl_basic_set_equalities_matrix, isl_basic_set_inequalities_matrix}) {
-    const Handle<isl_mat> matrix(
-        matrix_of(piece.get(), isl_dim_cst, isl_dim_set, isl_dim_div, isl_dim_param));
-    for (int r = 0; r < checked(isl_mat_rows(matrix.get())); ++r) {
-      const auto entry = [&](int column) {
-        return to_index(Val(isl_mat_get_element_val(matrix.get(), r, column)));
-      };
-      Row row{entry(0)};
-      for (int variable = 0; variable < system.variables; ++variable)
-        row.coefficients.push_back(entry(variable + 1));
-      if (matrix_of == isl_basic_set_equalities_matrix) system.rows.push_back(negated(row));
-      system.rows.push_back(std::move(row));
-    }
-  }
-  return system;
-}
 
 /// Divides rows by their common factor, and keeps the tightest of parallel ones. False if one cannot hold.
 bool normalize(std::vector<Row>& rows) {
@@ -155,6 +123,11 @@ void System::add_bounds(int variable, Span span) {
   rows.emplace_back(Row{span.high, std::vector<Index>(variables)}).coefficients[variable] = -1;
 }
 
+void System::add_bounds(const Row& value, Span span) {
+  rows.emplace_back(Row{-span.low, std::vector<Index>(variables)}).add(1, value);
+  rows.emplace_back(Row{span.high, std::vector<Index>(variables)}).add(-1, value);
+}
+
 void System::add_column(int to, Index multiple, int from) {
   for (Row& row : rows) {
     row.coefficients[to] =
@@ -169,33 +142,6 @@ bool System::simplify(int kept) {
     if (!eliminate_any(*this, bands, kept)) return true;
   }
   return false;
-}
-
-Set System::to_isl() const {
-  isl_mat* inequalities = isl_mat_alloc(context(), rows.size(), variables + 1);
-  for (int r = 0; r < std::ssize(rows); ++r) {
-    inequalities = isl_mat_set_element_val(inequalities, r, 0, to_val(rows[r].constant));
-    for (int variable = 0; variable < variables; ++variable) {
-      inequalities =
-          isl_mat_set_element_val(inequalities, r, variable + 1, to_val(rows[r].coefficients[variable]));
-    }
-  }
-  return Set(isl_set_from_basic_set(isl_basic_set_from_constraint_matrices(
-      isl_space_set_alloc(context(), 0, variables), isl_mat_alloc(context(), 0, variables + 1), inequalities,
-      isl_dim_cst, isl_dim_set, isl_dim_div, isl_dim_param)));
-}
-
-std::vector<System> disjoint_pieces(const Set& set) {
-  begin_step();
-  // Each existential variable becomes a function of the others, and so a dimension that adds no points.
-  const Set disjoint(isl_set_make_disjoint(isl_set_compute_divs(set.copy())));
-  const Handle<isl_basic_set_list> list(isl_set_get_basic_set_list(disjoint.get()));
-  std::vector<System> pieces;
-  for (int piece = 0; piece < checked(isl_basic_set_list_size(list.get())); ++piece) {
-    isl_basic_set* lifted = isl_basic_set_lift(isl_basic_set_list_get_at(list.get(), piece));
-    pieces.push_back(system_of(BasicSet(isl_basic_set_remove_redundancies(lifted))));
-  }
-  return pieces;
 }
 
 }  // namespace polyfuse::poly

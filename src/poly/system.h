@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "poly/handle.h"
 #include "poly/tally.h"
 
 namespace polyfuse::poly {
@@ -25,16 +24,13 @@ struct System {
   std::vector<Row> rows;
 
   void add_bounds(int variable, Span span);
+  /// Confines a row's value.
+  void add_bounds(const Row& value, Span span);
   /// Adds `multiple` times one column to another, which changes variables and keeps the number of points.
   void add_column(int to, Index multiple, int from);
   /// Takes out variables, from `kept` on, in ways that keep the number of points at each value of the
   /// first `kept`. Returns false if it finds that there is no point.
   bool simplify(int kept);
-  Set to_isl() const;
 };
-
-/// Convex pieces with, together, as many points as the set at each value of its dimensions. Each has those
-/// dimensions first, and then one variable for each floor that it needs.
-std::vector<System> disjoint_pieces(const Set& set);
 
 }  // namespace polyfuse::poly

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "poly/system.h"
+#include "poly/polytope.h"
 
 namespace polyfuse::poly {
 

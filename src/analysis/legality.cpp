@@ -36,8 +36,7 @@ class TensorCheck {
                       "comes back to; hold the tensor above that loop too",
                       name_, memory_, loop_name(loop), loop.location.str()));
     }
-    const Relation last_visits =
-        tiles.visits(poly::kAll).mirrored(home_.time).first(home_.time).mirrored(home_.time);
+    const Relation last_visits = tiles.visits(poly::kAll).last(home_.time);
     if (arrivals.count() != tiles.intersect(last_visits).count()) {
       const Loop& loop = repeating_loop(tiles.visits(poly::kAll), home_.time);
       throw InputError(

@@ -162,7 +162,7 @@ poly::Relation iteration_space(const Einsum& einsum, std::span<const Range> rang
     }
     factors.push_back(std::move(box));
   }
-  return poly::Relation(std::move(factors));
+  return poly::Relation(poly::Product(std::move(factors)));
 }
 
 poly::Relation indexed(const poly::Relation& operations, const Operand& operand, poly::Keys keys) {
@@ -180,7 +180,7 @@ poly::Relation touched(const poly::Relation& operations, const Operand& operand,
     const Index size = operand.padded_sizes[rank];
     if (size > 0) edges.emplace_back(poly::Line::interval(0, size - 1), bit(rank));
   }
-  return indexed(operations, operand, keys).intersect(poly::Relation(std::move(edges)));
+  return indexed(operations, operand, keys).intersect(poly::Relation(poly::Product(std::move(edges))));
 }
 
 int output_of(const Einsum& einsum) {

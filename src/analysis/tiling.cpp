@@ -20,8 +20,8 @@ Tiling::Tiling(const Tree& tree, const Sizes& sizes, Arithmetic arithmetic, cons
     const Einsum& einsum = *tree.einsums[number].einsum;
     EinsumTiling& own = einsums_[number];
     within_limits(einsum.location, "einsum", einsum.name, [&] {
-      own.operations = own.space =
-          iteration_space(einsum, sizes.ranges[tree.einsums[number].number], arithmetic);
+      own.space = iteration_space(einsum, sizes.ranges[tree.einsums[number].number], arithmetic);
+      own.cutting = poly::Cutting(own.space);
       trace.operations("iteration space", number, einsum.location, own.space);
     });
   }
@@ -51,12 +51,11 @@ void Tiling::apply_loop(int number) {
   for (const LoopNode::Cut& cut : node.cuts) {
     within_limits(tree_, cut.einsum, node.key + 1, [&] {
       remember(cut.einsum, node.key);
-      Relation& operations = einsums_[cut.einsum].operations;
-      operations.cut(cut.variable, node.key, shape.size, shape.initial);
-      trace_.operations("cut", cut.einsum, node.loop->location, operations);
-      if (!node.loop->is_spatial()) return;
-      const poly::KeyTerm run{node.key, 1};
-      radices_[number] = std::max(radices_[number], operations.greatest({&run, 1}) + 1);
+      poly::Cutting& cutting = einsums_[cut.einsum].cutting;
+      cutting.cut(cut.variable, node.key, shape.size, shape.initial);
+      if (trace_.is_on()) trace_.operations("cut", cut.einsum, node.loop->location, cutting.operations());
+      if (node.loop->is_spatial())
+        radices_[number] = std::max(radices_[number], cutting.last_run(node.key) + 1);
     });
   }
   for (const LoopNode::Follow& follow : node.follows) {
@@ -66,7 +65,8 @@ void Tiling::apply_loop(int number) {
 
 void Tiling::remember(int einsum, int depth) {
   const EinsumTiling& own = einsums_[einsum];
-  if (own.operations.uses_isl()) own.coarser.emplace(depth, own.operations.uncut());
+  if (!own.cutting.is_simple() && !own.coarser.contains(depth))
+    own.coarser.emplace(depth, own.cutting.operations());
 }
 
 // Shared-input inference. With K[p, e] = I[p, d] WK[d, e] following Q[m, e] = I[m, d] WQ[d, e] cut along m,
@@ -75,11 +75,11 @@ void Tiling::follow_leader(const LoopNode& node, const LoopNode::Follow& follow)
   const Operand& input = tree_.operand(follow.follower);
   // Stated padding counts here, so that an operation on a zero has an iteration too.
   const Relation reads =
-      indexed(einsums_[follow.leader.einsum].operations, tree_.operand(follow.leader), poly::kAll);
+      indexed(einsums_[follow.leader.einsum].cutting.operations(), tree_.operand(follow.leader), poly::kAll);
   remember(follow.follower.einsum, node.key);
-  Relation& operations = einsums_[follow.follower.einsum].operations;
-  const Relation given = operations.uncut();
-  operations = reads.first(bit(node.key)).preimage(input.projections[0], given);
+  poly::Cutting& cutting = einsums_[follow.follower.einsum].cutting;
+  const Relation given = cutting.operations();
+  const Relation operations = reads.first(bit(node.key)).preimage(input.projections[0], given);
   if (given.count() != operations.count()) {
     throw InputError(node.loop->location,
                      fmt::format("the loop over '{}' leaves part of einsum '{}' unscheduled: it follows '{}' "
@@ -89,6 +89,7 @@ void Tiling::follow_leader(const LoopNode& node, const LoopNode::Follow& follow)
                                  tree_.einsum_name(follow.leader.einsum), tree_.tensor_name(input.tensor),
                                  tree_.einsum_name(follow.leader.einsum)));
   }
+  cutting = poly::Cutting(operations);
   trace_.operations("shared-input inference", follow.follower.einsum, node.loop->location, operations);
 }
 
@@ -106,8 +107,10 @@ void Tiling::settle(int producer) {
     Relation fresh = tiles.fresh(home.time);
     if (!tiles.is_subset(fresh)) own.not_retained = std::move(fresh);
   }
-  own.operations = made(producer, split.depth);
-  trace_.operations("consumer-based inference", producer, split.chain->end, own.operations);
+  const Relation operations = made(producer, split.depth);
+  own.cutting = poly::Cutting(operations);
+  if (!operations.is_simple()) own.coarser.emplace(split.depth, operations);
+  trace_.operations("consumer-based inference", producer, split.chain->end, operations);
 }
 
 /// The outermost `depth` loops -> the operations that make what is needed there and not held.
@@ -137,11 +140,12 @@ bool Tiling::can_settle_at(int producer, int depth) const {
 void Tiling::finish(int einsum) {
   const EinsumNode& node = tree_.einsums[einsum];
   remember(einsum, node.depth());
-  Relation& operations = einsums_[einsum].operations;
+  poly::Cutting cutting = std::move(einsums_[einsum].cutting);
   for (int variable = 0; variable < std::ssize(node.einsum->variables); ++variable) {
-    operations.cut(variable, node.depth() + variable, 1, 1);
+    cutting.cut(variable, node.depth() + variable, 1, 1);
   }
-  operations = operations.uncut();
+  Relation& operations = einsums_[einsum].operations;
+  operations = cutting.operations();
   // Producers are settled by the numbers of the loops above a split, so those stay.
   const int parent = tree_.chains[node.chain].parent;
   const Keys own_loops = ~before(parent < 0 ? 0 : tree_.chains[parent].depth);

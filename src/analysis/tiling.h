@@ -4,6 +4,7 @@
 
 #include "analysis/space.h"
 #include "analysis/trace.h"
+#include "poly/cutting.h"
 
 namespace polyfuse::analysis {
 
@@ -31,9 +32,10 @@ class Tiling {
  private:
   struct EinsumTiling {
     poly::Relation space;
-    poly::Relation operations;
+    poly::Cutting cutting;
+    poly::Relation operations;  ///< Once all its loops have cut.
     /// The operations by the outermost so many loops. isl cannot always see that ragged tiles add up to
-    /// what they were cut from, so that is remembered, where isl is involved.
+    /// what they were cut from, so that is remembered, unless projecting is quick.
     mutable std::map<int, poly::Relation> coarser;
     /// For a producer whose home carries elements from visit to visit: those new at each visit.
     std::optional<poly::Relation> not_retained;

@@ -11,6 +11,7 @@ class Trace {
  public:
   Trace(const Tree& tree, std::vector<PrintedRelation>* out) : tree_(tree), out_(out) {}
 
+  bool is_on() const { return out_ != nullptr; }
   /// Iterations -> an einsum's operations, after the node at `where`.
   void operations(const char* stage, int einsum, const Location& where,
                   const poly::Relation& relation) const {

@@ -11,7 +11,7 @@ namespace polyfuse::poly {
 namespace {
 
 /// The unit is about one inequality examined.
-constexpr long kBudget = 40'000'000;
+constexpr long kBudget = 150'000'000;
 /// A cell of at most so many lines along its longest variable is split, which beats setting up cones.
 constexpr double kFewLines = 32;
 

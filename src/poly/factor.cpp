@@ -98,6 +98,12 @@ Factor Factor::mirrored(Keys keys) const {
       [&] { return region().mirrored(keys); });
 }
 
+Factor Factor::shifted(int key) const {
+  return attempt(
+      true, axes_, is_partition(), [&] { return line_->shifted(key); },
+      [&] { return region().shifted(key); });
+}
+
 Factor Factor::cut(int axis, int key, Index size, Index initial) const {
   if (line_ && line_->fits_in(initial)) return *this;
   return attempt(

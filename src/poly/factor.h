@@ -46,6 +46,8 @@ class Factor {
   /// With more keys, which are 0.
   Factor with_zeros(Keys keys) const;
   Factor mirrored(Keys keys) const;
+  /// With `key` one greater.
+  Factor shifted(int key) const;
   Factor cut(int axis, int key, Index size, Index initial) const;
 
   /// A key or an axis that one side lacks is free there.

@@ -46,6 +46,8 @@ class Line {
   Line plus(const Line& other) const;
   /// With these keys negated.
   Line mirrored(Keys keys) const;
+  /// With `key` one greater.
+  Line shifted(int key) const;
   Line renamed(int from, int to) const;
 
   /// These take a line over the same keys.
@@ -64,7 +66,6 @@ class Line {
   /// The points of a block at one point of `by`.
   Count weight(const Block& block, Keys by) const;
   bool has_one_interval_per_point() const;
-  Line shifted(int key) const;
   /// What was not there one step of `key` before. Declines if anything comes back after a break.
   Line arrivals(int key) const;
 

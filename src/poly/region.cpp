@@ -142,6 +142,14 @@ Region Region::mirrored(Keys keys) const {
   return {keys_, axes_, space.preimage(set_, functions)};
 }
 
+Region Region::shifted(int key) const {
+  begin_step();
+  const Space space(dimensions());
+  std::vector<Aff> functions = space.identity();
+  functions[key_place(key)] = functions[key_place(key)] + space.constant(-1);
+  return {keys_, axes_, space.preimage(set_, functions)};
+}
+
 Region Region::with_key(int key, std::span<const KeyTerm> terms) const {
   Region wide = widened(bit(key), 0);
   const Space space(wide.dimensions());

@@ -51,6 +51,7 @@ class Region {
   Region widened(Keys keys, Axes axes) const;
   Region without(Keys keys, Axes axes) const;
   Region mirrored(Keys keys) const;
+  Region shifted(int key) const;
   /// With a new key that is a linear function of others.
   Region with_key(int key, std::span<const KeyTerm> terms) const;
   /// The first cut puts each origin at the least value, and adds the offset axes.

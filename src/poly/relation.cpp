@@ -1,118 +1,116 @@
-// Building and measuring relations.
-
 #include "poly/relation.h"
 
 #include <utility>
 
+#include "poly/largest_total.h"
+#include "poly/union.h"
+
 namespace polyfuse::poly {
 
-Relation::Relation(std::vector<Factor> factors, Keys scope)
-    : factors_(std::move(factors)), scope_(scope), empty_(false) {
-  std::erase_if(factors_, [](const Factor& factor) { return factor.is_unit(); });
-  for (const Factor& factor : factors_) scope_ |= factor.keys();
+Relation::Relation(std::vector<Product> terms) {
+  std::erase_if(terms, [](const Product& term) { return term.is_empty(); });
+  if (terms.size() == 1) only_ = std::move(terms[0]);
+  if (terms.size() > 1) several_ = std::move(terms);
 }
 
-Relation Relation::unit(Keys scope, std::size_t room) {
-  Relation relation;
-  relation.scope_ = scope;
-  relation.empty_ = false;
-  relation.factors_.reserve(room);
-  return relation;
+Relation Relation::united(std::vector<Product> terms) {
+  Relation all(std::move(terms));
+  return all.several_.empty() ? all : Relation(disjoint_union(all.several_));
 }
 
-void Relation::add(Factor factor) {
-  if (!factor.is_unit()) factors_.push_back(std::move(factor));
-}
-
-Factor Relation::extract(Keys keys) {
-  Factor product;
-  for (const Factor& factor : factors_) {
-    if ((factor.keys() & keys) != 0) product = product.times(factor);
-  }
-  std::erase_if(factors_, [&](const Factor& factor) { return (factor.keys() & keys) != 0; });
-  return product;
+Product Relation::merged() const {
+  return several_.empty() ? only_ : merged_union(several_);
 }
 
 Count Relation::count() const {
-  Count points = empty_ ? 0 : 1;
-  for (const Factor& factor : factors_) points *= factor.count();
+  Count points;
+  for (const Product& term : terms()) points += term.count();
   return points;
 }
 
 Count Relation::largest(Keys by) const {
-  Count points = empty_ ? 0 : 1;
-  for (const Factor& factor : factors_) points *= factor.largest(by);
-  return points;
+  if (several_.empty()) return only_.largest(by);
+  return largest_total(several_, {}, by & several_[0].scope());
 }
 
-Index Relation::greatest(std::span<const KeyTerm> terms) const {
-  Keys keys = 0;
-  for (const KeyTerm& term : terms) keys |= bit(term.key);
-  Index sum = 0;
-  for (const Factor& factor : factors_) {
-    if ((factor.keys() & keys) != 0) sum = checked_add(sum, factor.greatest(terms));
-  }
-  return sum;
+Index Relation::greatest(std::span<const KeyTerm> key_terms) const {
+  Index best = 0;
+  for (const Product& term : terms()) best = std::max(best, term.greatest(key_terms));
+  return best;
 }
 
 std::string Relation::str(const Names& names) const {
-  Factor product;
-  for (const Factor& factor : uncut().factors_) product = product.times(factor);
-  const Region whole = product.with_zeros(scope_ & ~product.keys()).region();
-  return (empty_ ? whole.subtract(whole).widened(0, before(static_cast<int>(names.axes.size()))) : whole)
-      .str(names);
-}
-
-void Relation::cut(int variable, int key, Index size, Index initial) {
-  scope_ |= bit(key);
-  for (Factor& factor : factors_) {
-    if (has(factor.axes(), variable)) factor = factor.cut(variable, key, size, initial);
-  }
-}
-
-Relation Relation::uncut() const {
-  if (empty_) return *this;
-  Relation result = unit(scope_, factors_.size());
-  for (const Factor& factor : factors_) {
-    if (const Line* line = factor.line()) {
-      result.add(factor.without(line->zero_keys()));
-    } else {
-      result.add(Factor(factor.region().without(0, ~kPlainAxes), factor.is_partition()));
-    }
-  }
-  return result;
+  return merged().str(names);
 }
 
 Relation Relation::with_key(int key, std::span<const KeyTerm> terms, Keys dropped) const {
-  Keys sources = 0;
-  for (const KeyTerm& term : terms) sources |= bit(term.key);
-  dropped &= sources;
-  Relation result = *this;
-  result.scope_ = (scope_ & ~dropped) | bit(key);
-  const Factor factor = result.extract(sources);
-  sources &= factor.keys();
-  if (sources == 0) return result;
-  const auto is_copy = [&](const KeyTerm& term) { return bit(term.key) == sources && term.weight == 1; };
-  if (factor.line() != nullptr && (sources & ~dropped) == 0 &&
-      std::any_of(terms.begin(), terms.end(), is_copy)) {
-    result.add(Factor(factor.line()->renamed(lowest(sources), key), factor.axes()));
-  } else {
-    result.add(Factor(factor.region().with_key(key, terms).without(dropped, 0)));
-  }
-  return result;
+  return each([&](const Product& term) { return term.with_key(key, terms, dropped); });
 }
 
 Relation Relation::keep(Keys keys) const {
-  if (empty_) return *this;
-  Relation result = unit(scope_ & keys, factors_.size());
-  for (const Factor& factor : factors_) {
-    if (factor.axes() != 0 || (factor.keys() & keys) != 0) result.add(factor.without(~keys));
-  }
-  return result;
+  if (several_.empty()) return Relation(only_.keep(keys));
+  if ((several_[0].scope() & ~keys) == 0) return *this;
+  return united(mapped([&](const Product& term) { return term.keep(keys); }));
 }
 
-Relation Relation::visits(Keys keys) const {
-  return image({}, keys);
+Relation Relation::image(const Projection& projection, Keys keys) const {
+  if (several_.empty()) return Relation(only_.image(projection, keys));
+  return united(mapped([&](const Product& term) { return term.image(projection, keys); }));
+}
+
+Relation Relation::preimage(const Projection& projection, const Relation& operations) const {
+  if (several_.empty() && operations.several_.empty())
+    return Relation(only_.preimage(projection, operations.only_));
+  std::vector<Product> pieces;
+  for (const Product& mine : terms()) {
+    for (const Product& theirs : operations.terms()) pieces.push_back(mine.preimage(projection, theirs));
+  }
+  return united(std::move(pieces));
+}
+
+Relation Relation::intersect(const Relation& other) const {
+  if (several_.empty() && other.several_.empty()) return Relation(only_.intersect(other.only_));
+  std::vector<Product> pieces;
+  for (const Product& mine : terms()) {
+    for (const Product& theirs : other.terms()) pieces.push_back(mine.intersect(theirs));
+  }
+  const bool grew = std::count_if(pieces.begin(), pieces.end(), [](const Product& p) {
+                      return !p.is_empty();
+                    }) > std::max(std::ssize(several_), std::ssize(other.several_));
+  return grew ? united(std::move(pieces)) : Relation(std::move(pieces));
+}
+
+Relation Relation::unite(const Relation& other) const {
+  if (is_empty()) return other;
+  if (several_.empty() && other.several_.empty()) {
+    if (other.only_.is_subset(only_)) return *this;
+    if (only_.is_subset(other.only_)) return other;
+  }
+  std::vector<Product> all(terms().begin(), terms().end());
+  all.insert(all.end(), other.terms().begin(), other.terms().end());
+  return united(std::move(all));
+}
+
+std::vector<Product> Relation::difference(const Relation& other) const {
+  std::vector<Product> left(terms().begin(), terms().end());
+  for (const Product& hole : other.terms()) {
+    std::vector<Product> rest;
+    for (const Product& term : left) {
+      for (Product& piece : term.subtract(hole)) rest.push_back(std::move(piece));
+    }
+    left = std::move(rest);
+  }
+  return left;
+}
+
+Relation Relation::subtract(const Relation& other) const {
+  return other.is_empty() ? *this : united(difference(other));
+}
+
+bool Relation::is_subset(const Relation& other) const {
+  if (!other.several_.empty()) return difference(other).empty();
+  return std::all_of(terms().begin(), terms().end(),
+                     [&](const Product& term) { return term.is_subset(other.only_); });
 }
 
 }  // namespace polyfuse::poly

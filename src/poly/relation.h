@@ -1,31 +1,27 @@
 #pragma once
 
-#include <optional>
-#include <vector>
-
-#include "poly/factor.h"
+#include "poly/product.h"
 
 namespace polyfuse::poly {
 
 /// A relation from loop iterations to points, such as an einsum's operations or a tensor's elements.
 ///
-/// It is a product of factors that share no key and no axis. Factors merge only where a result is no
-/// product, so each group of variables is handled alone and only groups that need isl reach it.
-/// A key of the scope that is in no factor is 0: a loop of one iteration costs nothing.
+/// It is a union of disjoint products: nearly always one, and a few for the L-shaped rest of a 2-D window.
+/// A key of the scope that is in no factor is 0, so a loop of one iteration costs nothing.
 class Relation {
  public:
   /// The empty relation.
   Relation() = default;
-  /// The product of factors, none of them empty. Its scope is their keys and `scope`.
-  explicit Relation(std::vector<Factor> factors, Keys scope = 0);
+  explicit Relation(Product product) : only_(std::move(product)) {}
+  /// The terms must be disjoint, with one scope and the same axes.
+  explicit Relation(std::vector<Product> terms);
 
-  bool is_empty() const { return empty_; }
-  /// Whether any factor is a Region.
-  bool uses_isl() const {
-    return std::any_of(factors_.begin(), factors_.end(), [](const Factor& f) { return f.line() == nullptr; });
+  bool is_empty() const { return only_.is_empty() && several_.empty(); }
+  /// Whether it is one product of lines, for which everything is quick.
+  bool is_simple() const { return several_.empty() && !only_.uses_isl(); }
+  std::span<const Product> terms() const {
+    return several_.empty() ? std::span(&only_, only_.is_empty() ? 0 : 1) : several_;
   }
-  Keys scope() const { return scope_; }
-  const std::vector<Factor>& factors() const { return factors_; }
 
   Count count() const;
   /// The most points at one value of `by`.
@@ -35,17 +31,13 @@ class Relation {
   /// In isl's notation, with every key of the scope.
   std::string str(const Names& names) const;
 
-  /// Numbers the runs of a variable with a new key. Origins are those of the enclosing cut or, without
-  /// one, the least values.
-  void cut(int variable, int key, Index size, Index initial);
-  /// The same points with their origins forgotten.
-  Relation uncut() const;
-  /// With a new key that is a linear function of others, and without those of them in `dropped`.
+  /// With a new key that is a linear function of others, and without those of them in `dropped`, which it
+  /// must determine.
   Relation with_key(int key, std::span<const KeyTerm> terms, Keys dropped) const;
   /// The union over the values of all other keys.
   Relation keep(Keys keys) const;
   /// The values of `keys` at which it is not empty.
-  Relation visits(Keys keys) const;
+  Relation visits(Keys keys) const { return image({}, keys); }
   /// keys -> operations becomes `keys` -> elements.
   Relation image(const Projection& projection, Keys keys) const;
   /// keys -> elements becomes keys -> those of `operations` that touch them.
@@ -62,36 +54,43 @@ class Relation {
 
   /// Each point at its first visit only.
   Relation first(Keys time) const;
+  /// Each point at its last visit only.
+  Relation last(Keys time) const { return mirrored(time).first(time).mirrored(time); }
   /// At each visit, the points that the visit before did not have.
   Relation fresh(Keys time) const;
   /// At each visit, the points that the next visit will not have.
-  Relation expiring(Keys time) const;
-  /// With time running backwards.
-  Relation mirrored(Keys time) const;
+  Relation expiring(Keys time) const { return mirrored(time).fresh(time).mirrored(time); }
   /// Each point at the first of its `stops` that is no earlier. Every point must have one.
   Relation next_of(const Relation& stops, Keys time) const;
   /// Each point at every visit from its first to its last.
   Relation spanned(Keys time) const;
 
-  /// Two relations' factors over one group of keys and axes.
-  struct Pair {
-    Factor mine;
-    Factor theirs;
-  };
-  /// The finest split into groups that both are products of. Neither may be empty.
-  std::vector<Pair> align(const Relation& other) const;
-
  private:
-  /// A product without factors yet.
-  static Relation unit(Keys scope, std::size_t room);
-  void add(Factor factor);
-  /// Takes out the factors that have one of these keys, and gives their product.
-  Factor extract(Keys keys);
-  bool may_carry(int level, Keys inner) const;
+  /// The union of terms that may overlap or be empty.
+  static Relation united(std::vector<Product> terms);
+  /// For an operation that keeps terms apart.
+  template <typename Operation>
+  Relation each(Operation operation) const {
+    return several_.empty() ? Relation(operation(only_)) : Relation(mapped(operation));
+  }
+  template <typename Operation>
+  std::vector<Product> mapped(Operation operation) const {
+    std::vector<Product> results;
+    results.reserve(terms().size());
+    for (const Product& term : terms()) results.push_back(operation(term));
+    return results;
+  }
+  /// As one product, at the price of a factor in isl.
+  Product merged() const;
+  std::vector<Product> difference(const Relation& other) const;
+  Relation mirrored(Keys time) const;
+  Relation shifted(int key) const;
+  /// What was not there one step of `key` before. Nothing, if anything comes back after a break.
+  std::optional<Relation> arrivals(int key) const;
+  std::optional<Relation> fresh_of_several(Keys time) const;
 
-  std::vector<Factor> factors_;
-  Keys scope_ = 0;
-  bool empty_ = true;
+  Product only_;  // Empty if there are several.
+  std::vector<Product> several_;
 };
 
 }  // namespace polyfuse::poly

@@ -1,4 +1,4 @@
-// What one visit has to do with those before and after it.
+// Visits of a union of products. Where a loop skips an iteration, the union is merged and left to isl.
 
 #include <utility>
 
@@ -6,80 +6,69 @@
 
 namespace polyfuse::poly {
 
-Relation Relation::first(Keys time) const {
-  Relation result = *this;
-  for (Factor& factor : result.factors_) factor = factor.first(time);
-  return result;
-}
-
 Relation Relation::mirrored(Keys time) const {
-  Relation result = *this;
-  for (Factor& factor : result.factors_) factor = factor.mirrored(time);
-  return result;
+  return each([&](const Product& term) { return term.mirrored(time); });
 }
 
-// Two tiles overlap only if they do so in every factor.
-bool Relation::may_carry(int level, Keys inner) const {
-  const auto steps_clear = [&](const Factor& factor) {
-    return has(factor.keys(), level) && factor.is_partition();
-  };
-  if (std::any_of(factors_.begin(), factors_.end(), steps_clear)) return false;
-  const Keys moving = inner | bit(level);
-  const auto moves = [&](const Factor& factor) { return (factor.keys() & moving) != 0; };
-  // With one factor there is no merge to avoid.
-  if (std::count_if(factors_.begin(), factors_.end(), moves) == 1) return true;
-  return std::none_of(factors_.begin(), factors_.end(), [&](const Factor& factor) {
-    return moves(factor) && factor.carried(level, inner).is_empty();
-  });
+Relation Relation::shifted(int key) const {
+  return each([&](const Product& term) { return term.shifted(key); });
 }
 
-// In a 2-D window that slides along q inside p, a step of p sends q back to its start, so nothing is
-// carried over that step: only q's factor changes, and the result is still a product.
-Relation Relation::fresh(Keys time) const {
-  Keys present = 0;
-  for (const Factor& factor : factors_) present |= factor.keys();
-  time &= present;
-  while (time != 0 && !may_carry(lowest(time), time & after(lowest(time)))) time &= time - 1;
+std::optional<Relation> Relation::arrivals(int key) const {
+  Relation arrived = subtract(shifted(key));
+  if (arrived.count() != keep(~bit(key)).count()) return std::nullopt;
+  return arrived;
+}
+
+Relation Relation::first(Keys time) const {
+  if (several_.empty()) return Relation(only_.first(time));
+  time &= several_[0].scope();
   if (time == 0) return *this;
-
-  Relation result = *this;
-  const Factor tiles = result.extract(time);
-  Factor arrived = tiles;
-  for (const int level : Members(time)) arrived = arrived.subtract(tiles.carried(level, time & after(level)));
-  result.add(std::move(arrived));
-  return result;
+  // If no two terms share a point at any times, each has its own first visits.
+  Relation apart = each([&](const Product& term) { return term.first(time); });
+  if (apart.count() == keep(~time).count()) return apart;
+  const Keys inner = time & (time - 1);
+  const std::optional<Relation> earliest = keep(~inner).arrivals(lowest(time));
+  return earliest ? intersect(*earliest).first(inner) : Relation(merged().first(time));
 }
 
-Relation Relation::expiring(Keys time) const {
-  return mirrored(time).fresh(time).mirrored(time);
+std::optional<Relation> Relation::fresh_of_several(Keys time) const {
+  const Relation all_visits = visits(kAll);
+  Relation arrived = *this;
+  for (const int level : Members(time)) {
+    const Keys inner = time & after(level);
+    if (!all_visits.keep(~inner).arrivals(level)) return std::nullopt;
+    const Relation left = intersect(all_visits.last(inner)).keep(~inner);
+    arrived = arrived.subtract(intersect(all_visits.first(inner)).intersect(left.shifted(level)));
+  }
+  return arrived;
+}
+
+Relation Relation::fresh(Keys time) const {
+  if (!several_.empty()) {
+    time &= several_[0].scope();
+    if (count() == keep(~time).count()) return *this;
+    std::optional<Relation> arrived = fresh_of_several(time);
+    return arrived ? *std::move(arrived) : Relation(merged()).fresh(time);
+  }
+  time = only_.carrying_loops(time);
+  if (time == 0) return *this;
+  if (std::optional<Product> arrived = only_.fresh(time)) return Relation(*std::move(arrived));
+  Relation arrived = *this;
+  for (const int level : Members(time))
+    arrived = arrived.subtract(Relation(only_.carried(level, time & after(level))));
+  return arrived;
 }
 
 Relation Relation::next_of(const Relation& stops, Keys time) const {
-  if (empty_) return *this;
-  Relation result = unit(scope_, factors_.size());
-  Pair timed;
-  for (Pair& pair : align(stops)) {
-    if ((pair.mine.keys() & time) == 0) {
-      result.add(std::move(pair.mine));
-    } else {
-      timed = {timed.mine.times(pair.mine), timed.theirs.times(pair.theirs)};
-    }
-  }
-  if (!timed.mine.is_unit()) result.add(Factor(timed.mine.region().next_of(timed.theirs.region(), time)));
-  return result;
+  return Relation(merged().next_of(stops.merged(), time));
 }
 
 Relation Relation::spanned(Keys time) const {
-  const auto never_returns = [&](const Factor& factor) {
-    return (factor.keys() & time) == 0 || factor.is_partition();
-  };
-  if (std::all_of(factors_.begin(), factors_.end(), never_returns)) return *this;
+  if (several_.empty() && only_.is_partition_by(time)) return *this;
   // If each point arrives once, it is there throughout its span already.
   if (fresh(time).count() == keep(~time).count()) return *this;
-  Relation result = *this;
-  const Region timed = result.extract(time).region();
-  result.add(Factor(timed.spanned(time)));
-  return result;
+  return Relation(merged().spanned(time));
 }
 
 }  // namespace polyfuse::poly

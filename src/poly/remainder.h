@@ -4,7 +4,7 @@
 
 namespace polyfuse::poly {
 
-/// A relation less a part of it. The difference of two products is none, so it is never formed.
+/// A relation less a part of it. Both are usually one product and their difference is not.
 struct Remainder {
   Relation whole;
   Relation removed;  ///< A subset, with the same scope.

@@ -22,16 +22,13 @@ int number_of(std::vector<T>& known, const T& value) {
   return static_cast<int>(place - known.begin());
 }
 
-/// The rows, with first those that no point is far from: the sides of a tile, not the edges of the space.
-std::vector<int> nearest_first(const System& piece) {
+/// How far from each row a point can be.
+std::vector<Index> reaches(const System& piece) {
   const Polytope polytope(piece);
   std::vector<Index> farthest;
   farthest.reserve(piece.rows.size());
   for (const Row& row : piece.rows) farthest.push_back(polytope.range(row).high);
-  std::vector<int> order(piece.rows.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return farthest[a] < farthest[b]; });
-  return order;
+  return farthest;
 }
 
 /// Changes the free variables, as in Euclid's algorithm, until the row has at most one. Gives it, or -1.
@@ -52,6 +49,18 @@ int isolate(System& body, int row, const std::vector<bool>& pinned) {
 }  // namespace
 
 Shapes::Shapes(const Box& keys) : keys_(keys) {}
+
+Wide Shapes::travel(const Linear& linear) const {
+  Wide total = 0;
+  for (std::size_t parameter = 0; parameter < linear.size(); ++parameter) {
+    if (linear[parameter] == 0) continue;
+    const Floor* floor = parameter < keys_.size() ? nullptr : &floors_[parameter - keys_.size()];
+    const Wide range = floor != nullptr ? travel(floor->numerator) / floor->divisor + 1
+                                        : keys_[parameter].high - keys_[parameter].low;
+    total += std::min<Wide>(range, kIndexLimit) * std::abs(linear[parameter]);
+  }
+  return total;
+}
 
 // Moves one variable with the keys, so that the row keeps only a remainder of them.
 void Shapes::pin(System& body, std::vector<Linear>& shifts, int row, std::vector<bool>& pinned) {
@@ -78,7 +87,11 @@ void Shapes::pin(System& body, std::vector<Linear>& shifts, int row, std::vector
 }
 
 Shapes::Piece Shapes::add(System piece) {
-  const std::vector<int> order = nearest_first(piece);
+  // The sides of a tile come before the edges of the space.
+  const std::vector<Index> farthest = reaches(piece);
+  std::vector<int> order(piece.rows.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return farthest[a] < farthest[b]; });
   const auto keys = std::ssize(keys_);
   std::vector<Linear> shifts;
   for (Row& row : piece.rows) {
@@ -87,7 +100,16 @@ Shapes::Piece Shapes::add(System piece) {
   }
   piece.variables -= static_cast<int>(keys);
   std::vector<bool> pinned(piece.variables);
-  for (const int row : order) pin(piece, shifts, row, pinned);
+  // Following a side that moves by less than the piece is wide would only skew the piece.
+  const auto travels = [&](int row) {
+    bool is_free = false;
+    for (int variable = 0; variable < piece.variables; ++variable) {
+      is_free = is_free || (!pinned[variable] && piece.rows[row].coefficients[variable] != 0);
+    }
+    return is_free && travel(shifts[row]) > farthest[row];
+  };
+  for (auto row = order.begin(); std::any_of(row, order.end(), travels); ++row)
+    pin(piece, shifts, *row, pinned);
 
   Piece shaped{std::move(piece)};
   for (int row = 0; row < std::ssize(shifts); ++row) {

@@ -41,6 +41,8 @@ class Shapes {
     bool operator==(const Floor&) const = default;
   };
 
+  /// About how much a function changes over the box of the keys.
+  Wide travel(const Linear& linear) const;
   Row row_of(Linear linear) const;
   void pin(System& body, std::vector<Linear>& shifts, int row, std::vector<bool>& pinned);
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <utility>
 
-#include "poly/relation.h"
+#include "poly/product.h"
 
 namespace polyfuse::poly {
 namespace {
@@ -54,13 +54,13 @@ Factor pull_back(const Factor& elements, const Projection& projection) {
 
 }  // namespace
 
-Relation Relation::image(const Projection& projection, Keys keys) const {
+Product Product::image(const Projection& projection, Keys keys) const {
   if (empty_) return *this;
   const int ranks = static_cast<int>(projection.size());
   std::array<Axes, kMaxRanks> indexed_by;
   for (int rank = 0; rank < ranks; ++rank) indexed_by[rank] = projection[rank].variables();
 
-  Relation result = unit(scope_ & keys, factors_.size());
+  Product result = unit(scope_ & keys, factors_.size());
   Axes used = 0;
   for (Axes rest = before(ranks); rest != 0;) {
     // The ranks and variables that factors and shared variables tie to the first rank left.
@@ -105,9 +105,9 @@ Relation Relation::image(const Projection& projection, Keys keys) const {
   return result;
 }
 
-Relation Relation::preimage(const Projection& projection, const Relation& operations) const {
+Product Product::preimage(const Projection& projection, const Product& operations) const {
   if (empty_) return *this;
-  Relation touching = unit(scope_, factors_.size());
+  Product touching = unit(scope_, factors_.size());
   for (const Factor& factor : factors_) {
     Factor pulled = pull_back(factor, projection);
     // A variable may index several ranks.

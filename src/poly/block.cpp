@@ -35,8 +35,66 @@ Block interval_of(Block block, Index from, Index to) {
   return block;
 }
 
-void require_solid(const Block& a, const Block& b) {
-  if (!a.is_solid() || !b.is_solid()) throw Declined{"strided values overlap in part"};
+/// A block with one more key, in place of its coarsest run.
+Block unfolded(Block block, Index first) {
+  const Run coarse = block.runs[block.runs.size() - 1];
+  block.runs.erase(block.runs.size() - 1);
+  block.slides.push_back({first, coarse.count, coarse.step});
+  return block;
+}
+
+Index period(const Block& block) {
+  return block.is_solid() ? 0 : block.runs[block.runs.size() - 1].step;
+}
+
+/// The parts of `b` that can meet each repeat of a's pattern, with the repeat's number as one more key.
+/// `gap` is the distance from `a` to `b`.
+Blocks beside_repeats(const Block& a, const Block& b, Index gap) {
+  const Block repeats = unfolded(a, 0);
+  if (b.is_solid()) {
+    Blocks whole{b};
+    whole[0].slides.push_back({0, repeats.slides[a.slides.size()].count, 0});
+    return whole;
+  }
+  if (period(b) != period(a)) throw Declined{"values with different strides overlap in part"};
+  // Repeat i of a meets repeat i - lag of b.
+  Blocks parts;
+  const Index last = floor_divide(gap + unfolded(b, 0).width() - 1, period(a));
+  for (Index lag = ceil_divide(gap - repeats.width() + 1, period(a)); lag <= last; ++lag) {
+    parts.push_back(unfolded(b, lag));
+  }
+  return parts;
+}
+
+void fold_into(Blocks& out, const Blocks& pieces) {
+  for (Block piece : pieces) {
+    const Slide repeats = piece.slides[piece.slides.size() - 1];
+    piece.slides.erase(piece.slides.size() - 1);
+    piece.spread(repeats.count, repeats.step);
+    out.push_back(piece);
+  }
+}
+
+void intersect_strided(const Block& a, const Block& b, Index gap, Blocks& out) {
+  if (a.is_solid()) return intersect_strided(b, a, -gap, out);
+  Blocks pieces;
+  for (const Block& part : beside_repeats(a, b, gap)) intersect(unfolded(a, 0), part, pieces);
+  fold_into(out, pieces);
+}
+
+void subtract_strided(const Block& a, const Block& b, Index gap, Blocks& out) {
+  if (!a.is_solid()) return fold_into(out, less({unfolded(a, 0)}, beside_repeats(a, b, gap)));
+  // An interval loses the few repeats of b that it meets.
+  Block repeat = b;
+  const Run coarse = repeat.runs[repeat.runs.size() - 1];
+  repeat.runs.erase(repeat.runs.size() - 1);
+  Blocks holes;
+  const Index last = std::min(coarse.count - 1, floor_divide(a.width() - 1 - gap, coarse.step));
+  for (Index number = std::max<Index>(0, floor_divide(-gap, coarse.step)); number <= last; ++number) {
+    holes.emplace_back(repeat).base += number * coarse.step;
+    check_size(holes);
+  }
+  for (const Block& piece : less({a}, holes)) out.push_back(piece);
 }
 
 /// Halves the common box along the key in which the two patterns drift apart most.
@@ -74,7 +132,7 @@ void intersect_in_box(const Block& a, const Block& b, Blocks& out, int& splits) 
   if (covers(b, a, gap)) return out.push_back(a);
   if (covers(a, b, {-gap.high, -gap.low})) return out.push_back(b);
   if (gap.low == gap.high) {
-    require_solid(a, b);
+    if (!a.is_solid() || !b.is_solid()) return intersect_strided(a, b, gap.low, out);
     return out.push_back(
         interval_of(a, std::max<Index>(0, gap.low), std::min(a.width(), gap.low + b.width())));
   }
@@ -87,7 +145,7 @@ void subtract_in_box(const Block& a, const Block& b, Blocks& out, int& splits) {
   if (apart(a, b, gap)) return out.push_back(a);
   if (covers(b, a, gap)) return;
   if (gap.low == gap.high) {
-    require_solid(a, b);
+    if (!a.is_solid() || !b.is_solid()) return subtract_strided(a, b, gap.low, out);
     if (gap.low > 0) out.push_back(interval_of(a, 0, gap.low));
     if (gap.low + b.width() < a.width()) out.push_back(interval_of(a, gap.low + b.width(), a.width()));
     return;
@@ -243,6 +301,17 @@ void subtract(Block a, Block b, Blocks& out) {
   peel(a, b, out);
   int splits = 0;
   subtract_in_box(a, b, out, splits);
+}
+
+Blocks less(Blocks blocks, std::span<const Block> removed) {
+  Blocks rest;
+  for (const Block& hole : removed) {
+    rest.clear();
+    for (const Block& block : blocks) subtract(block, hole, rest);
+    check_size(rest);
+    blocks.swap(rest);
+  }
+  return blocks;
 }
 
 void join_values(Blocks& blocks) {

@@ -60,7 +60,7 @@ struct Run {
   bool operator==(const Run&) const = default;
 };
 
-inline constexpr int kMaxSlides = 8;
+inline constexpr int kMaxSlides = 10;
 inline constexpr int kMaxRuns = 4;
 
 /// A box of keys and, for each point of it, one pattern of values that slides with the keys:
@@ -96,6 +96,7 @@ bool boxes_meet(const Block& a, const Block& b);
 void peel(Block& a, const Block& b, Blocks& out);
 void intersect(Block a, Block b, Blocks& out);
 void subtract(Block a, Block b, Blocks& out);
+Blocks less(Blocks blocks, std::span<const Block> removed);
 
 /// Joins blocks that have one box and adjacent intervals.
 void join_values(Blocks& blocks);

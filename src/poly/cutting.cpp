@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "poly/union.h"
+
 namespace polyfuse::poly {
 namespace {
 
@@ -28,6 +30,7 @@ std::vector<Visits> by_visits(std::span<const Product> terms) {
     }
     for (Product& keys : alone) refined.push_back({std::move(keys), {&term}});
     all = std::move(refined);
+    check_terms(all.size());
   }
   return all;
 }

@@ -1,5 +1,6 @@
 #include "poly/line.h"
 
+#include <cstdlib>
 #include <limits>
 #include <utility>
 
@@ -18,17 +19,6 @@ bool shows_partition(const Blocks& blocks) {
     }
   }
   return true;
-}
-
-Blocks less(Blocks blocks, std::span<const Block> removed) {
-  Blocks rest;
-  for (const Block& hole : removed) {
-    rest.clear();
-    for (const Block& block : blocks) subtract(block, hole, rest);
-    check_size(rest);
-    blocks.swap(rest);
-  }
-  return blocks;
 }
 
 Blocks joined(Blocks blocks) {
@@ -53,14 +43,17 @@ Blocks disjoint(Blocks blocks) {
 
 /// The same set with any two boxes equal or apart, so that intervals at one point can be joined.
 Blocks with_common_boxes(Blocks blocks) {
-  for (std::size_t i = 0; i < blocks.size(); ++i) {
-    for (std::size_t j = 0; j < blocks.size(); ++j) {
-      if (i == j || !boxes_meet(blocks[i], blocks[j])) continue;
-      Block inside = blocks[i];
-      const Block other = blocks[j];
-      peel(inside, other, blocks);
-      blocks[i] = inside;
-      check_size(blocks);
+  for (std::size_t known = 0; known != blocks.size();) {
+    known = blocks.size();
+    for (std::size_t i = 0; i < blocks.size(); ++i) {
+      for (std::size_t j = 0; j < blocks.size(); ++j) {
+        if (i == j || !boxes_meet(blocks[i], blocks[j])) continue;
+        Block inside = blocks[i];
+        const Block other = blocks[j];
+        peel(inside, other, blocks);
+        blocks[i] = inside;
+        check_size(blocks);
+      }
     }
   }
   join_values(blocks);
@@ -202,6 +195,13 @@ Line Line::without(Keys dropped) const {
   // Innermost first, which joins the runs in the order opposite to that in which they were cut.
   for (Keys rest = dropped & keys_; rest != 0; rest &= ~bit(highest(rest))) {
     const int place = place_of(keys_, highest(rest));
+    // The parts of a tile leave holes as they slide that the whole tile may not.
+    const auto leaves_holes = [&](const Block& block) {
+      return std::abs(block.slides[place].step) > block.width();
+    };
+    if (blocks.size() > 1 && std::any_of(blocks.begin(), blocks.end(), leaves_holes)) {
+      blocks = with_common_boxes(std::move(blocks));
+    }
     for (Block& block : blocks) {
       const Slide slide = block.slides[place];
       block.slides.erase(place);

@@ -54,8 +54,6 @@ class Product {
   /// What a visit has from the visit before it, where loop `level` has just stepped and the loops `inner`
   /// have started again.
   Product carried(int level, Keys inner) const;
-  /// Nothing, if that would tie several axes together.
-  std::optional<Product> fresh(Keys time) const;
   Product next_of(const Product& stops, Keys time) const;
   Product spanned(Keys time) const;
 

@@ -60,17 +60,6 @@ Product Product::carried(int level, Keys inner) const {
   return result;
 }
 
-std::optional<Product> Product::fresh(Keys time) const {
-  const auto slides = [&](const Factor& factor) { return (factor.keys() & time) != 0 && factor.axes() != 0; };
-  if (std::count_if(factors_.begin(), factors_.end(), slides) > 1) return std::nullopt;
-  Product result = *this;
-  const Factor tiles = result.extract(time);
-  Factor arrived = tiles;
-  for (const int level : Members(time)) arrived = arrived.subtract(tiles.carried(level, time & after(level)));
-  result.add(std::move(arrived));
-  return result;
-}
-
 Product Product::next_of(const Product& stops, Keys time) const {
   if (empty_) return *this;
   Product result = unit(scope_, factors_.size());

@@ -99,6 +99,7 @@ std::vector<Product> Relation::difference(const Relation& other) const {
       for (Product& piece : term.subtract(hole)) rest.push_back(std::move(piece));
     }
     left = std::move(rest);
+    check_terms(left.size());
   }
   return left;
 }

@@ -52,11 +52,11 @@ Relation Relation::fresh(Keys time) const {
     return arrived ? *std::move(arrived) : Relation(merged()).fresh(time);
   }
   time = only_.carrying_loops(time);
-  if (time == 0) return *this;
-  if (std::optional<Product> arrived = only_.fresh(time)) return Relation(*std::move(arrived));
   Relation arrived = *this;
-  for (const int level : Members(time))
-    arrived = arrived.subtract(Relation(only_.carried(level, time & after(level))));
+  // From the inside out, so that what is left stays one product for as long as it can.
+  for (Keys left = time; left != 0; left &= ~bit(highest(left))) {
+    arrived = arrived.subtract(Relation(only_.carried(highest(left), time & ~left)));
+  }
   return arrived;
 }
 

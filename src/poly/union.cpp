@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "polyfuse/spec/error.h"
+
 namespace polyfuse::poly {
 namespace {
 
@@ -44,16 +46,6 @@ struct Table {
     factors.insert(factors.end(), term.begin(), term.end());
     return Product(std::move(factors), scope);
   }
-
-  Factor merged() const {
-    std::optional<Factor> all;
-    for (const Term& term : terms) {
-      Factor one;
-      for (const Factor& factor : term) one = one.times(factor);
-      all = all ? all->unite(one) : one;
-    }
-    return *all;
-  }
 };
 
 bool are_equal(const Factor& a, const Factor& b) {
@@ -84,6 +76,7 @@ std::vector<Slice> slices_of(std::vector<Term> terms) {
       slices[known].rest.push_back(term);
     }
     if (!left.is_empty()) slices.push_back({std::move(left), {std::move(term)}});
+    check_terms(slices.size());
   }
   return slices;
 }
@@ -115,14 +108,15 @@ std::vector<Term> unite(std::vector<Term> terms) {
 
 }  // namespace
 
+void check_terms(std::size_t terms) {
+  constexpr std::size_t kMaxTerms = 2000;
+  if (terms > kMaxTerms) throw LimitError("its tiles have too many different shapes");
+}
+
 std::vector<Product> disjoint_union(std::span<const Product> terms) {
+  check_terms(terms.size());
   Table table(terms);
-  const Term& groups = table.terms[0];
-  // Loops that slide nothing can join a line without taking it to isl.
-  if (std::count_if(groups.begin(), groups.end(), [](const Factor& factor) { return factor.axes() != 0; }) <=
-      1) {
-    return {table.product({table.merged()}, terms[0].scope())};
-  }
+  if (table.terms[0].empty()) return {terms[0]};
   std::vector<Product> products;
   for (const Term& term : unite(std::move(table.terms)))
     products.push_back(table.product(term, terms[0].scope()));
@@ -131,7 +125,13 @@ std::vector<Product> disjoint_union(std::span<const Product> terms) {
 
 Product merged_union(std::span<const Product> terms) {
   const Table table(terms);
-  return table.product({table.merged()}, terms[0].scope());
+  std::optional<Factor> all;
+  for (const Term& term : table.terms) {
+    Factor one;
+    for (const Factor& factor : term) one = one.times(factor);
+    all = all ? all->unite(one) : one;
+  }
+  return table.product({*all}, terms[0].scope());
 }
 
 }  // namespace polyfuse::poly

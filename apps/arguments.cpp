@@ -46,7 +46,11 @@ Arguments parse_arguments(int argc, const char* const* argv) {
         ->type_name("NAME=VALUE")
         ->allow_extra_args(false);
     command->add_flag("--json", arguments.json, "Write JSON instead of tables");
-    command->add_option("-o,--output", output, "Write to this file instead of standard output")
+    command
+        ->add_option("-o,--output", output,
+                     command == describe
+                         ? "Write the design to this file as resolved YAML, or the JSON with --json"
+                         : "Write to this file instead of standard output")
         ->type_name("PATH");
   }
   evaluate->add_option("--engine", engine, "auto (the default), isl or simulate")->type_name("NAME");

@@ -4,6 +4,7 @@
 
 #include "arguments.h"
 #include "output.h"
+#include "polyfuse/frontend/write.h"
 #include "polyfuse/report/json.h"
 #include "polyfuse/report/text.h"
 
@@ -36,10 +37,16 @@ void deliver(const Arguments& arguments, const std::string& text) {
   }
 }
 
-ExitStatus run_describe(const Arguments& arguments, const Spec& spec) {
+ExitStatus run_describe(const Arguments& arguments, const Spec& spec, const Omissions& omissions) {
   const WorkloadSize size = describe(spec);
   warn(spec.warnings);
-  deliver(arguments, arguments.json ? description_json(spec, size) : description_text(spec, size));
+  if (arguments.output && !arguments.json) {
+    const WrittenDesign written = write_yaml(spec, omissions);
+    warn(written.warnings);
+    deliver(arguments, written.text);
+  } else {
+    deliver(arguments, arguments.json ? description_json(spec, size) : description_text(spec, size));
+  }
   return kDone;
 }
 
@@ -64,8 +71,9 @@ ExitStatus run(const Arguments& arguments) {
     return kDone;
   }
   if (arguments.output) refuse_to_overwrite(*arguments.output, arguments.files);
-  const Spec spec = load_files(arguments.files, arguments.settings);
-  return arguments.command == Command::Describe ? run_describe(arguments, spec)
+  Omissions omissions;
+  const Spec spec = load_files(arguments.files, arguments.settings, &omissions);
+  return arguments.command == Command::Describe ? run_describe(arguments, spec, omissions)
                                                 : run_evaluate(arguments, spec);
 }
 

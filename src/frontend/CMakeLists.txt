@@ -24,8 +24,20 @@ polyfuse_layer(frontend
     settings.cpp
     template.cpp
     text.cpp
+    timeloop/architecture.cpp
+    timeloop/attributes.cpp
+    timeloop/design.cpp
+    timeloop/extents.cpp
+    timeloop/mapping.cpp
+    timeloop/problem.cpp
     value.cpp
     workload_reader.cpp
+    write/architecture.cpp
+    write/design.cpp
+    write/formula.cpp
+    write/mapping.cpp
+    write/syntax.cpp
+    write/workload.cpp
     yaml.cpp
   PUBLIC polyfuse::spec
   PRIVATE yaml-cpp)

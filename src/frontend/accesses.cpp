@@ -20,6 +20,11 @@ const Node& check_access_keys(const Node& node) {
   return check_keys(node, "a tensor access", kKeys);
 }
 
+bool names_constant(const Expression& e) {
+  return (e.kind == Expression::Kind::Name && !is_lower(e.name[0])) ||
+         std::any_of(e.operands.begin(), e.operands.end(), names_constant);
+}
+
 class Reader {
  public:
   Reader(Einsum& einsum, Scope& constants, Budget& budget)
@@ -62,7 +67,6 @@ class Reader {
         !is_identifier(trim(left.substr(0, left.find('['))))) {
       refuse("the left side must be one tensor with its indices, as in C[m, n]");
     }
-    einsum_.arithmetic = trim(sides[1]);
     for (std::string_view rest : {sides[1], left}) {
       for (std::size_t open = rest.find_first_of("[]"); open != npos; open = rest.find_first_of("[]")) {
         const std::size_t close = rest.find_first_of("[]", open + 1);
@@ -78,6 +82,7 @@ class Reader {
         rest.remove_prefix(close + 1);
       }
     }
+    einsum_.arithmetic = without_constants(trim(sides[1]));
     accesses_.back().is_output = true;
     einsum_.name = accesses_.back().tensor;
   }
@@ -109,6 +114,18 @@ class Reader {
   }
 
  private:
+  /// A part of the einsum's text, made to read the same without the variables and rank sizes around it.
+  std::string without_constants(std::string_view text) const {
+    std::string result;
+    for (const auto& [written, resolved] : resolved_indices_) {
+      if (written.data() < text.data()) continue;
+      const std::size_t before = written.data() - text.data();
+      result.append(text.substr(0, before)).append(resolved);
+      text.remove_prefix(before + written.size());
+    }
+    return result.append(text);
+  }
+
   Access& start(std::string_view tensor, const Location& location) {
     if (accesses_.size() >= kMaxAccesses) {
       throw InputError(location,
@@ -158,6 +175,8 @@ class Reader {
       }
       access.indices.push_back(read_index(index, einsum_.variables, constants_));
       access.ranks.push_back(std::move(name));
+      if (names_constant(index))
+        resolved_indices_.emplace_back(text, access.indices.back().str(einsum_.variables));
     } catch (const ExpressionError& error) {
       throw InputError(location,
                        fmt::format("in the index {} of {}: {}", quote(text), access.tensor, error.what()));
@@ -168,6 +187,7 @@ class Reader {
   Scope& constants_;
   Budget& budget_;
   std::vector<Access> accesses_;
+  std::vector<std::pair<std::string_view, std::string>> resolved_indices_;  ///< Those that name a constant.
 };
 
 }  // namespace

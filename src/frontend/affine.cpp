@@ -334,6 +334,11 @@ Condition read_condition(const Expression& expression, const std::vector<std::st
   return Reader(variables, nullptr, constants).condition(expression, true);
 }
 
+bool is_lone_variable(const IndexExpression& index) {
+  return index.constant == 0 && index.quotients.empty() && index.terms.size() == 1 &&
+         index.terms[0].coefficient == 1;
+}
+
 Condition within(const IndexExpression& index, Index size) {
   return junction(true, non_negative(index), non_negative(add_scaled({size - 1}, index, -1)));
 }

@@ -19,6 +19,8 @@ IndexExpression read_index(const Expression& expression, std::vector<std::string
 Condition read_condition(const Expression& expression, const std::vector<std::string>& variables,
                          Scope& constants);
 
+bool is_lone_variable(const IndexExpression& index);
+
 /// 0 <= index < size.
 Condition within(const IndexExpression& index, Index size);
 

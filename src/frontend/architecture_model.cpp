@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "frontend/operators.h"
 #include "frontend/text.h"
@@ -18,9 +19,6 @@ constexpr std::size_t kStepsPerSuggestion = 50'000;
 constexpr std::array<std::string_view, 7> kScales = {
     "energy_scale",  "throughput_scale", "latency_scale",       "leak_power_scale",
     "actions_scale", "area_scale",       "n_parallel_instances"};
-constexpr std::array<std::string_view, 7> kEarlierLatencyNames = {
-    "read_latency",  "write_latency",   "compute_latency", "read_actions",
-    "write_actions", "compute_actions", "action2latency"};
 
 template <typename Names>
 bool is_one_of(const Names& names, std::string_view name) {
@@ -110,16 +108,38 @@ class LatencyScope : public Scope {
       for (const auto& action : actions_) all.push_back(Value::object(*action));
       return Value::list(std::move(all));
     }
-    if (!is_one_of(kEarlierLatencyNames, name) || outer()->find(name)) return std::nullopt;
-    throw ExpressionError(
-        fmt::format("{} is from an earlier dialect of AccelForge, which is not supported; write it with "
-                    "'actions', as in actions['read'].n_calls / actions['read'].throughput",
-                    quote(name)));
+    if (!(name.ends_with("latency") || name.ends_with("_actions")) || outer()->find(name))
+      return std::nullopt;
+    return of_earlier_dialect(name);
   }
   void list_own(std::vector<std::string>& names) const override { names.emplace_back("actions"); }
 
+  bool latency_was_read() const { return latency_was_read_; }
+
  private:
+  /// `read_actions`, `read_latency` and their like, and `action2latency`, which maps the latter to their
+  /// values.
+  std::optional<Value> of_earlier_dialect(std::string_view name) {
+    std::vector<Value> table;
+    for (const auto& action : actions_) {
+      const std::string stem(action->source.name);
+      if (name == stem + "_actions") return action->own("n_calls");
+      if (name == stem + "_latency") return latency_of(*action);
+      if (name == "action2latency")
+        table.insert(table.end(), {Value::string(stem + "_latency"), latency_of(*action)});
+    }
+    return table.empty() ? std::nullopt : std::optional(Value::dictionary(std::move(table)));
+  }
+
+  Value latency_of(Action& action) {
+    latency_was_read_ = true;
+    if (action.source.position < 0) return Value::integer(0);
+    return apply_binary(Operator::Divide, action.own("n_calls").value_or(Value()),
+                        action.own("throughput").value_or(Value()));
+  }
+
   const Actions& actions_;
+  bool latency_was_read_ = false;
 };
 
 /// As in AccelForge, a set in a fanout may name a rename that the workload lacks; it is then empty.
@@ -224,6 +244,8 @@ class Evaluation : public Scope {
     for (const Component& component : blueprint_.architecture.components) names.push_back(component.name);
   }
 
+  const Einsum* current_einsum() const override { return &einsum_; }
+
   ArchitectureModel run(const std::vector<HolderMaps>& maps) {
     budget_.spend((kStepsPerComponent + einsum_.operands.size()) *
                   (scopes_.size() + blueprint_.dimensions.size()));
@@ -255,7 +277,7 @@ class Evaluation : public Scope {
       price(action, part.needs_model, parallel);
       if (source.position >= 0) model.energy[source.position] = action.energy;
     }
-    model.latency = latency(fields, actions);
+    model.latency = latency(fields, actions, parallel);
     const ComponentKind kind = blueprint_.architecture.components[position].kind;
     if (kind == ComponentKind::Memory || kind == ComponentKind::Toll) {
       model.operands = operands(fields, actions, maps);
@@ -281,11 +303,17 @@ class Evaluation : public Scope {
     }
   }
 
-  std::optional<Formula> latency(NodeScope& component, const Actions& actions) {
-    const Node* given = component.map().find("total_latency");
+  std::optional<Formula> latency(NodeScope& component, const Actions& actions, double parallel) {
+    const Node* given = component.chosen(component.map().find("total_latency"));
     if (given == nullptr) return default_latency(actions);
     LatencyScope scope(actions, component);
     Formula formula = Fields(no_fields(), &scope, budget_).formula(*given, "total_latency");
+    if (parallel != 1 && scope.latency_was_read() &&
+        given->text.find("n_parallel_instances") != std::string::npos) {
+      throw InputError(given->location,
+                       "an action's latency is already divided by 'n_parallel_instances'; leave it out of "
+                       "'total_latency'");
+    }
     const auto unknown = [](const auto& action) { return action->unknown_cost_was_read; };
     if (std::any_of(actions.begin(), actions.end(), unknown)) return std::nullopt;
     return formula;
@@ -355,6 +383,19 @@ class Evaluation : public Scope {
   std::vector<std::unique_ptr<NodeScope>> scopes_;
 };
 
+void check_einsum_names(const Node& node, const std::set<std::string_view>& known, const Workload& workload) {
+  const bool is_choice = node.tag == kPerEinsumTag;
+  for (const Node::Entry& entry : (is_choice ? node.as_map("a !PerEinsum") : node).entries) {
+    if (is_choice && !known.contains(entry.name())) {
+      throw InputError(entry.key->location,
+                       fmt::format("the workload has no einsum {}{}", quote(entry.name()),
+                                   suggestion(entry.name(), names_of(workload.einsums))));
+    }
+    check_einsum_names(*entry.value, known, workload);
+  }
+  for (const Node* item : node.items) check_einsum_names(*item, known, workload);
+}
+
 }  // namespace
 
 std::vector<ArchitectureModel> evaluate_architecture(const Blueprint& blueprint, const Node& variables,
@@ -363,6 +404,9 @@ std::vector<ArchitectureModel> evaluate_architecture(const Blueprint& blueprint,
   maps.reserve(blueprint.components.size());
   for (const Blueprint::Part& part : blueprint.components) maps.emplace_back(part, sets);
   const std::vector<Einsum>& einsums = sets.workload.einsums;
+  std::set<std::string_view> names = {"default"};
+  for (const Einsum& einsum : einsums) names.insert(einsum.name);
+  check_einsum_names(*blueprint.section, names, sets.workload);
   std::vector<ArchitectureModel> models;
   models.reserve(einsums.size());
   for (std::size_t e = 0; e < einsums.size(); ++e) {

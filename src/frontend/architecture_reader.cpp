@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "frontend/fields.h"
 #include "frontend/text.h"
@@ -14,7 +15,7 @@ constexpr std::array<ComponentKind, 4> kKinds = {ComponentKind::Memory, Componen
                                                  ComponentKind::Compute, ComponentKind::Container};
 
 Keys keys_of(ComponentKind kind) {
-  Keys keys = {"name", "spatial"};
+  Keys keys = {"name", "spatial", "powered_for"};
   if (kind == ComponentKind::Container) return keys;
   if (kind == ComponentKind::Memory) keys.emplace_back("size");
   keys.emplace_back(kind == ComponentKind::Toll ? "direction" : "skip_initial_output_write");
@@ -27,16 +28,6 @@ Keys keys_of(ComponentKind kind) {
                "area_scale", "extra_attributes_for_component_model", "enabled", "total_area",
                "total_leak_power", "component_model", "component_modeling_log"});
   return keys;
-}
-
-Keys standard_actions(ComponentKind kind) {
-  switch (kind) {
-    case ComponentKind::Memory: return {"read", "write"};
-    case ComponentKind::Toll: return {"read"};
-    case ComponentKind::Compute: return {"compute"};
-    case ComponentKind::Container: break;
-  }
-  return {};
 }
 
 void check_bounds(const Node& owner, std::string_view key) {
@@ -65,11 +56,6 @@ void check_mapper_constraints(const Node& component) {
                                                 "fanout, and a !Toll charges for what passes",
                                                 node.tag));
   }
-  if (node.tag == "!Fanout") {
-    throw InputError(
-        node.location,
-        "!Fanout is from an earlier dialect of AccelForge, which is not supported; it is now !Container");
-  }
   throw InputError(node.location, fmt::format("unknown tag {} in the architecture{}", quote(node.tag),
                                               suggestion(node.tag, known)));
 }
@@ -80,7 +66,7 @@ class Reader {
 
   Blueprint read(const Node& section) {
     check_keys(section, "the architecture",
-               {"nodes", "variables", "extra_attributes_for_all_component_models"});
+               {"nodes", "variables", "extra_attributes_for_all_component_models", "version"});
     result_.section = &section;
     int outer = -1;
     add_nodes(section, outer);
@@ -92,12 +78,6 @@ class Reader {
     }
     gate_after_forks(0);
     apply_gates();
-    if (!uncosted_.empty()) {
-      context_.warnings.push_back(
-          first_uncosted_.prefix("some costs would come from Python models, which polyfuse does not run; to "
-                                 "get energy and latency, fill in " +
-                                 join(uncosted_, "; ")));
-    }
     return std::move(result_);
   }
 
@@ -120,8 +100,9 @@ class Reader {
   /// `outer` is the component that the next node hangs below.
   void add_nodes(const Node& group, int& outer) {
     for (const Node* node : list_at(group, "nodes")) {
+      const std::string_view tag = node->tag == "!Fanout" ? std::string_view("!Container") : node->tag;
       const auto kind =
-          std::find_if(kKinds.begin(), kKinds.end(), [&](ComponentKind k) { return tag_of(k) == node->tag; });
+          std::find_if(kKinds.begin(), kKinds.end(), [&](ComponentKind k) { return tag_of(k) == tag; });
       if (kind != kKinds.end()) {
         add_component(*node, *kind, outer);
         if (*kind != ComponentKind::Compute) outer = count() - 1;
@@ -160,6 +141,11 @@ class Reader {
     for (int c = 0; c < count(); ++c) {
       if (components()[c].kind == ComponentKind::Compute) computes.push_back(c);
     }
+    for (int c = 0; c < count(); ++c) {
+      if (const Node* given = result_.components[c].node->find("powered_for")) {
+        components()[c].powered_for = named_computes(*given, computes);
+      }
+    }
     for (const Gate& gate : gates_) {
       for (int c = gate.gated.begin; c < gate.gated.end; ++c) {
         std::vector<int> powered = components()[c].powered_for.value_or(computes);
@@ -168,6 +154,20 @@ class Reader {
         components()[c].powered_for = std::move(powered);
       }
     }
+  }
+
+  std::vector<int> named_computes(const Node& list, const std::vector<int>& computes) {
+    std::set<int> named;
+    for (const Node* item : list.as_list("'powered_for'")) {
+      const std::string& name = item->as_name("an item of 'powered_for'");
+      const auto found =
+          std::find_if(computes.begin(), computes.end(), [&](int c) { return components()[c].name == name; });
+      if (found == computes.end()) {
+        throw InputError(item->location, fmt::format("the architecture has no !Compute {}", quote(name)));
+      }
+      named.insert(*found);
+    }
+    return {named.begin(), named.end()};
   }
 
   void add_component(const Node& node, ComponentKind kind, int outer) {
@@ -192,6 +192,7 @@ class Reader {
     if (kind == ComponentKind::Memory) required(node, "size", component.name);
     if (kind == ComponentKind::Toll) required(node, "direction", component.name);
     check_mapper_constraints(node);
+    context_.omit(node, {"tensors", "enabled", "area", "area_scale", "total_area"});
     for (const Node* dimension : list_at(node, "spatial")) add_dimension(*dimension, component.name);
     Blueprint::Part part{&node, read_actions(node, component)};
     check_costs(component, part);
@@ -205,6 +206,7 @@ class Reader {
                {"name", "fanout", "may_reuse", "reuse", "usage_scale", "power_gateable", "min_usage",
                 "loop_bounds"});
     check_bounds(node, "loop_bounds");
+    context_.omit(node, {"reuse", "min_usage", "loop_bounds"});
     const std::string& name = required(node, "name", what).as_name("'name'");
     required(node, "fanout", what);
     std::vector<Dimension>& dimensions = result_.architecture.dimensions;
@@ -259,7 +261,7 @@ class Reader {
     return actions;
   }
 
-  void check_costs(const Component& component, Blueprint::Part& part) {
+  static void check_costs(const Component& component, Blueprint::Part& part) {
     if (to_lower(component.component_class) == "dummy") return;
     std::vector<std::string> missing;
     for (const Blueprint::Action& action : part.actions) {
@@ -275,25 +277,29 @@ class Reader {
                                                        "write 'component_class: Dummy' to make them free",
                                                        component.name, join(missing)));
     }
-    if (part.node->find("leak_power") == nullptr) missing.emplace_back("leak_power");
-    if (missing.empty()) return;
     part.needs_model = true;
-    if (uncosted_.empty()) first_uncosted_ = component.location;
-    uncosted_.push_back(fmt::format("{} ({}): {}", component.name, component.component_class, join(missing)));
   }
 
   const Context& context_;
   Blueprint result_;
   std::vector<Gate> gates_;
   std::vector<Range> gating_forks_;  ///< Those that gate the rest of a branch that has not ended yet.
-  std::vector<std::string> uncosted_;
-  Location first_uncosted_;
 };
 
 }  // namespace
 
 Blueprint read_architecture(const Node& section, const Context& context) {
   return Reader(context).read(section);
+}
+
+std::vector<std::string_view> standard_actions(ComponentKind kind) {
+  switch (kind) {
+    case ComponentKind::Memory: return {"read", "write"};
+    case ComponentKind::Toll: return {"read"};
+    case ComponentKind::Compute: return {"compute"};
+    case ComponentKind::Container: break;
+  }
+  return {};
 }
 
 std::string_view tag_of(ComponentKind kind) {

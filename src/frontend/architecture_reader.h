@@ -32,6 +32,9 @@ struct Blueprint {
 /// Reads the top-level key `arch`, and checks every key in it. Throws InputError.
 Blueprint read_architecture(const Node& section, const Context& context);
 
+/// Their names, by position: kRead, kWrite or kCompute.
+std::vector<std::string_view> standard_actions(ComponentKind kind);
+
 /// Such as "!Memory".
 std::string_view tag_of(ComponentKind kind);
 

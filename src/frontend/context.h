@@ -5,6 +5,8 @@
 
 #include "frontend/budget.h"
 #include "frontend/scope.h"
+#include "frontend/yaml.h"
+#include "polyfuse/frontend/load.h"
 #include "polyfuse/spec/error.h"
 #include "polyfuse/spec/workload.h"
 
@@ -15,6 +17,16 @@ struct Context {
   Budget& budget;
   Scope& variables;
   std::vector<std::string>& warnings;
+  Omissions& omissions;
+
+  /// Notes which of these keys the map has, since the Spec has no place for them.
+  void omit(const Node& map, std::initializer_list<std::string_view> keys) const {
+    for (const std::string_view key : keys) {
+      if (map.find(key) == nullptr) continue;
+      if (omissions.keys.empty()) omissions.first = map.entries[map.position(key)].key->location;
+      omissions.keys.emplace(key);
+    }
+  }
 };
 
 /// Runs `action`, and adds the einsum to an error's message.

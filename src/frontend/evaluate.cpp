@@ -129,6 +129,7 @@ class Evaluator {
       case Form::Test: return test(e);
       case Form::Comprehension: return comprehension(e);
       case Form::Flatten: return flatten(e);
+      case Form::Starred: throw ExpressionError("'*' can unpack a list only for sum, min and max");
       case Form::Keyword: break;
     }
     throw ExpressionError(fmt::format("the keyword argument '{}' is not supported here", e.name));
@@ -234,13 +235,37 @@ class Evaluator {
     return result;
   }
 
+  /// The arguments as one list, if `*` unpacks any of them.
+  std::optional<Value> unpacked(const Expression& e) {
+    const auto is_starred = [](const Expression& operand) {
+      return operand.kind == Expression::Kind::Starred;
+    };
+    if (std::none_of(e.operands.begin(), e.operands.end(), is_starred)) return std::nullopt;
+    if (e.name != "sum" && e.name != "min" && e.name != "max") return std::nullopt;
+    std::vector<Value> items;
+    for (const Expression& operand : e.operands) {
+      const std::vector<Value> more =
+          is_starred(operand) ? value(operand.operands[0]).elements() : std::vector{value(operand)};
+      items.insert(items.end(), more.begin(), more.end());
+      check_value_size(items.size());
+    }
+    return Value::list(std::move(items));
+  }
+
   Value call(const Expression& e) {
+    if (const std::optional<Value> list = unpacked(e)) return call_function(e.name, {{*list}});
     const Arguments given = arguments(e);
-    if (dialect_ == Dialect::Template) {
+    // AccelForge's earlier dialect writes sum(read_latency, write_latency).
+    if (e.name == "sum" && given.keywords.empty() && !e.operands.empty() &&
+        given.positional[0].is(Kind::Symbolic)) {
+      return call_function(e.name, {{Value::list(given.positional)}});
+    }
+    if (dialect_ == Dialect::Template || e.name == "named") {
       for (Scope* scope = &scope_; scope != nullptr; scope = scope->outer()) {
         if (std::optional<Value> result = scope->call_own(e.name, given)) return std::move(*result);
       }
-    } else if (e.operands.empty()) {
+    }
+    if (dialect_ == Dialect::Field && e.operands.empty()) {
       std::optional<Value> named = scope_.find(e.name);
       if (named && named->is(Kind::Set)) return std::move(*named);
     }

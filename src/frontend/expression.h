@@ -62,6 +62,7 @@ struct Expression {
     Filter,         ///< operands[0] | `name`(the rest)
     Test,           ///< operands[0] is `name`(the rest)
     Keyword,        ///< the argument `name`=operand
+    Starred,        ///< the argument *operand
     Comprehension,  ///< element, target, source, condition; nested if there are several `for`s
     Flatten,        ///< joins the lists that its operand holds
   };

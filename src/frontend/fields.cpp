@@ -135,9 +135,28 @@ Value Fields::entry_value(int position) {
   return result;
 }
 
+const Node* Fields::chosen(const Node* node) const {
+  while (node != nullptr && node->tag == kPerEinsumTag) {
+    const Einsum* einsum = current_einsum();
+    if (einsum == nullptr) {
+      throw InputError(node->location, "!PerEinsum is only for the values of components in 'arch'");
+    }
+    const std::string_view key =
+        node->position(einsum->name) >= 0 ? std::string_view(einsum->name) : "default";
+    if (node->position(key) < 0) {
+      throw InputError(node->location,
+                       fmt::format("this !PerEinsum has neither {} nor 'default'", quote(einsum->name)));
+    }
+    node = node->find(key);
+  }
+  return node;
+}
+
 Value Fields::value(const Node& node, std::string_view key) {
   return blaming(node, key, [&] {
     const Budget::Descent descent(budget_);
+    if (const Node* choice = chosen(&node); choice != &node)
+      return choice != nullptr ? value(*choice, key) : Value();
     if (node.is(Kind::Null)) return Value();
     if (node.is(Kind::Map)) {
       budget_.spend(8 + node.entries.size());

@@ -27,6 +27,9 @@ const std::vector<const Node*>& list_at(const Node& map, std::string_view key);
 /// The items of a list, or the node itself.
 std::vector<const Node*> one_or_many(const Node& node);
 
+/// On a map from the names of einsums, and `default`, to what stands in its place for each.
+inline constexpr std::string_view kPerEinsumTag = "!PerEinsum";
+
 /// The largest width, number of instances or fanout.
 inline constexpr Index kMaxQuantity = kMaxIndex;
 
@@ -51,6 +54,9 @@ class Fields : public Scope {
   bool was_read(std::string_view key) const;
   /// Finds the mistakes in entries that nothing uses.
   void evaluate_all();
+
+  /// The node, or what it gives the current einsum if it is a !PerEinsum; nullptr for none or null.
+  const Node* chosen(const Node* node) const;
 
   // The value under one of the map's keys; empty if the key is absent or null.
   std::optional<double> number(std::string_view key, Bound bound);

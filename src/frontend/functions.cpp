@@ -92,7 +92,9 @@ Value round_filter(const Values& a) {
 
 Value logarithm(const Value& x, double (*exact)(double), double base) {
   if (x.is(Kind::Symbolic)) {
-    return apply_binary(Operator::Divide, symbolic(Operation::Log, {x}), Value::real(std::log(base)));
+    const Value natural = symbolic(Operation::Log, {x});
+    return base == std::numbers::e ? natural
+                                   : apply_binary(Operator::Divide, natural, Value::real(std::log(base)));
   }
   return real(x.as_real() > 0 ? exact(x.as_real()) : std::nan(""));
 }

@@ -10,6 +10,7 @@
 #include "frontend/mapping_reader.h"
 #include "frontend/settings.h"
 #include "frontend/text.h"
+#include "frontend/timeloop/design.h"
 #include "frontend/workload_reader.h"
 
 namespace polyfuse {
@@ -25,7 +26,7 @@ bool is_saved_mapping(const Node& file) {
 }
 
 /// Adds a file's top-level keys to those of the earlier files.
-void add_sections(const Node& file, Node& sections, Forest& forest) {
+void add_sections(const Node& file, bool is_timeloop, Node& sections, Forest& forest) {
   if (file.is(Kind::Null)) return;
   const auto add = [&](const Node::Entry& entry) {
     if (entry.value->is(Kind::Null) || sections.add(entry)) return;
@@ -38,17 +39,17 @@ void add_sections(const Node& file, Node& sections, Forest& forest) {
     key.text = "mapping";
     return add({&key, &file});
   }
-  for (const Node::Entry& entry : file.entries) {
-    if (entry.name() != "problem" && entry.name() != "architecture") continue;
-    throw InputError(
-        entry.key->location,
-        fmt::format(
-            "the key '{}' is from Timeloop's format, which is not supported yet; AccelForge's has '{}'",
-            entry.name(), entry.name() == "problem" ? "workload" : "arch"));
+  if (is_timeloop) {
+    timeloop::check_file(file);
+  } else {
+    check_keys(file, "a design file",
+               {"workload", "arch", "mapping", "renames", "variables", "config", "mapper", "model"});
   }
-  check_keys(file, "a design file",
-             {"workload", "arch", "mapping", "renames", "variables", "config", "mapper", "model"});
-  for (const Node::Entry& entry : file.entries) add(entry);
+  for (const Node::Entry& entry : file.entries) {
+    if (is_timeloop && timeloop::may_be_repeated(entry.name()) && sections.find(entry.name()) != nullptr)
+      continue;
+    add(entry);
+  }
 }
 
 /// The names `workload` and `spec` in expressions.
@@ -93,7 +94,38 @@ void check_widths(Spec& spec, bool needed) {
   spec.warnings.push_back(missing->location.prefix(message));
 }
 
-Spec read_sections(const Node& sections, Settings& settings, Budget& budget) {
+void warn_of_unknown_costs(const Architecture& architecture, std::vector<std::string>& warnings) {
+  std::vector<std::string> gaps;
+  Location first;
+  for (std::size_t c = 0; c < architecture.components.size(); ++c) {
+    const Component& component = architecture.components[c];
+    const auto ever = [&](const auto& is_unknown) {
+      return std::any_of(architecture.models.begin(), architecture.models.end(),
+                         [&](const ArchitectureModel& model) { return is_unknown(model.components[c]); });
+    };
+    std::vector<std::string> missing;
+    const Keys actions = standard_actions(component.kind);
+    for (std::size_t a = 0; a < actions.size(); ++a) {
+      if (ever([a](const ComponentModel& model) { return !model.energy[a]; })) {
+        missing.push_back(fmt::format("{}.energy", actions[a]));
+      }
+    }
+    if (ever([](const ComponentModel& model) { return !model.latency; })) missing.emplace_back("throughput");
+    if (ever([](const ComponentModel& model) { return !model.leak_power; }))
+      missing.emplace_back("leak_power");
+    if (missing.empty()) continue;
+    if (gaps.empty()) first = component.location;
+    gaps.push_back(fmt::format("{} ({}): {}", component.name, component.component_class, join(missing)));
+  }
+  if (gaps.empty()) return;
+  warnings.push_back(
+      first.prefix("some costs would come from Accelergy or other Python models, which polyfuse does not "
+                   "run, so what depends on them is "
+                   "unknown; an 'arch', which 'describe -o FILE' writes, can give " +
+                   join(gaps, "; ")));
+}
+
+Spec read_sections(const Node& sections, Settings& settings, Budget& budget, Omissions& omissions) {
   const auto location_of = [&](std::string_view key) {
     return sections.entries[sections.position(key)].key->location;
   };
@@ -112,12 +144,13 @@ Spec read_sections(const Node& sections, Settings& settings, Budget& budget) {
   variables.evaluate_all();
 
   Spec spec;
-  const Context context{budget, variables, spec.warnings};
+  const Context context{budget, variables, spec.warnings, omissions};
+  context.omit(sections, {"mapper"});
   const SetTable sets = read_workload(*workload, sections.find("renames"), context, spec.workload);
   spec.workload.location = location_of("workload");
   const Node* arch = sections.find("arch");
-  check_widths(spec, arch != nullptr);
   if (arch != nullptr) {
+    check_widths(spec, true);
     Blueprint blueprint = read_architecture(*arch, context);
     const Node& own_variables = settings.overriding(map_at(*arch, "variables"));
     refuse_hidden_globals(own_variables, variables.map());
@@ -134,20 +167,34 @@ Spec read_sections(const Node& sections, Settings& settings, Budget& budget) {
           location_of("mapping").prefix("the mapping is not read, since no file defines an 'arch'"));
     }
   }
-  settings.warn_of_unused(spec.warnings);
   return spec;
 }
 
-Spec load(const std::vector<Source>& sources, const std::vector<Setting>& given) {
+Spec load(const std::vector<Source>& sources, const std::vector<Setting>& given, Omissions* wanted) {
   Budget budget;
   Forest forest(budget);
   Settings settings(given, forest, budget);
   Documents documents(forest, budget);
   Node& sections = forest.make(Kind::Map, {});
   if (!sources.empty()) sections.location.file = std::make_shared<const std::string>(sources[0].path);
-  for (const Source& source : sources) add_sections(documents.parse(source, settings), sections, forest);
+  std::vector<const Node*> files;
+  files.reserve(sources.size());
+  for (const Source& source : sources) files.push_back(&documents.parse(source, settings));
+  const bool is_timeloop = std::any_of(files.begin(), files.end(),
+                                       [](const Node* file) { return timeloop::is_recognized(*file); });
+  for (const Node* file : files) add_sections(*file, is_timeloop, sections, forest);
   try {
-    return read_sections(sections, settings, budget);
+    Omissions omissions;
+    Spec spec = is_timeloop ? timeloop::read_design(sections, settings, forest, budget, omissions)
+                            : read_sections(sections, settings, budget, omissions);
+    if (spec.architecture) {
+      warn_of_unknown_costs(*spec.architecture, spec.warnings);
+    } else {
+      check_widths(spec, false);
+    }
+    settings.warn_of_unused(spec.warnings);
+    if (wanted != nullptr) *wanted = std::move(omissions);
+    return spec;
   } catch (const ExpressionError& error) {  // The budget can run out between two fields.
     throw InputError(sections.location, error.what());
   }
@@ -156,7 +203,8 @@ Spec load(const std::vector<Source>& sources, const std::vector<Setting>& given)
 }  // namespace
 }  // namespace frontend
 
-Spec load_files(const std::vector<std::string>& paths, const std::vector<Setting>& settings) {
+Spec load_files(const std::vector<std::string>& paths, const std::vector<Setting>& settings,
+                Omissions* omissions) {
   std::vector<std::string> files;
   for (const std::string& pattern : paths) {
     const std::vector<std::string> found = frontend::match_paths(pattern);
@@ -169,11 +217,12 @@ Spec load_files(const std::vector<std::string>& paths, const std::vector<Setting
   std::vector<Source> sources;
   sources.reserve(files.size());
   for (const std::string& file : files) sources.push_back({file, frontend::read_file(file, {})});
-  return frontend::load(sources, settings);
+  return frontend::load(sources, settings, omissions);
 }
 
-Spec load_sources(const std::vector<Source>& sources, const std::vector<Setting>& settings) {
-  return frontend::load(sources, settings);
+Spec load_sources(const std::vector<Source>& sources, const std::vector<Setting>& settings,
+                  Omissions* omissions) {
+  return frontend::load(sources, settings, omissions);
 }
 
 }  // namespace polyfuse

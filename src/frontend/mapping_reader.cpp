@@ -23,8 +23,8 @@ void check_node_keys(const Node& node, std::string_view tag, const Keys& keys) {
 
 [[noreturn]] void refuse_timeloop(const Node& node) {
   throw InputError(node.location,
-                   "a mapping with 'type' keys is in Timeloop's LoopTree format, which is not supported yet; "
-                   "AccelForge's has tags such as !Temporal");
+                   "a mapping with 'type' keys is in Timeloop's LoopTree format, so it needs Timeloop's "
+                   "'problem' and 'architecture'; beside a 'workload', nodes have tags such as !Temporal");
 }
 
 /// AccelForge saves mappings without tags; then the keys tell what a node is.
@@ -232,7 +232,7 @@ class Reader {
 Mapping read_mapping(const Node& section, const SetTable& names, const Architecture& architecture,
                      const Context& context) {
   if (section.position("type") >= 0) refuse_timeloop(section);
-  check_keys(section, "the mapping", {"nodes", "title", "text"});
+  check_keys(section, "the mapping", {"nodes", "title", "text", "version"});
   Mapping mapping{.location = section.location};
   if (const Node* title = section.find("title")) mapping.title = title->text;
   mapping.root = Reader(names, architecture, context).chain(list_at(section, "nodes"), section.location, 0);

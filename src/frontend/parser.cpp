@@ -400,6 +400,8 @@ void Parser::arguments(std::vector<Expression>& into) {
     if (dialect_ == Dialect::Affine) {
       const Nesting nesting(nesting_);
       into.push_back(binary(kComparisonLevel + 1));
+    } else if (dialect_ == Dialect::Field && accept("*")) {
+      into.push_back(node(Kind::Starred, gather(expression())));
     } else if (peek().kind == Token::Kind::Name && peek(1).text == "=") {
       std::string keyword = name();
       expect("=");

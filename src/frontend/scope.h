@@ -32,6 +32,11 @@ class Scope {
     return std::nullopt;
   }
 
+  /// The einsum for which the architecture is being evaluated, if it is.
+  virtual const Einsum* current_einsum() const {
+    return outer_ != nullptr ? outer_->current_einsum() : nullptr;
+  }
+
   Scope* outer() const { return outer_; }
 
   std::optional<Value> find(std::string_view name);

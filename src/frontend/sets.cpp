@@ -15,6 +15,10 @@ constexpr std::array<std::string_view, 8> kBuiltIn = {"All",     "Tensors",     
 
 }  // namespace
 
+bool is_built_in_set(std::string_view name) {
+  return std::find(kBuiltIn.begin(), kBuiltIn.end(), name) != kBuiltIn.end();
+}
+
 SetTable::SetTable(const Workload& of) : workload(of), uses(of.tensors.size()), einsums(of.einsums.size()) {
   for (const Tensor& tensor : of.tensors) tensors.emplace(tensor.name, static_cast<int>(tensors.size()));
   for (const Einsum& einsum : of.einsums) {
@@ -35,7 +39,7 @@ std::uint64_t EinsumScope::operands_where(const Predicate& predicate) const {
 }
 
 std::optional<std::uint64_t> EinsumScope::built_in(std::string_view name) const {
-  if (std::find(kBuiltIn.begin(), kBuiltIn.end(), name) == kBuiltIn.end()) return std::nullopt;
+  if (!is_built_in_set(name)) return std::nullopt;
   if (name == "Persistent") return sets_.persistent;
   return operands_where([&](const Operand& operand) {
     const SetTable::Use& use = table_.uses[operand.tensor];
@@ -80,17 +84,29 @@ void EinsumScope::list_own(std::vector<std::string>& names) const {
   names.insert(names.end(), einsum_.variables.begin(), einsum_.variables.end());
 }
 
+std::optional<Value> EinsumScope::call_own(std::string_view name, const Arguments& arguments) {
+  if (name != "named" || !arguments.keywords.empty()) return std::nullopt;
+  std::uint64_t members = 0;
+  for (const Value& argument : arguments.positional) {
+    const auto tensor = table_.tensors.find(argument.as_string());
+    if (tensor == table_.tensors.end()) {
+      throw ExpressionError(fmt::format("the workload has no tensor {}", quote(argument.as_string())));
+    }
+    members |= operands_where([&](const Operand& operand) { return operand.tensor == tensor->second; });
+  }
+  return Value::set({&table_.workload, &einsum_, false, members});
+}
+
 TensorMap::TensorMap(const Node* node, std::string_view key, const SetTable& table)
     : key_(key), workload_(table.workload) {
   if (node == nullptr) return;
-  if (node->is(Node::Kind::Scalar)) {
+  if (node->is(Node::Kind::Scalar) || node->tag == kPerEinsumTag) {
     other_ = node;
     return;
   }
   for (const Node::Entry& entry : node->as_map(quote(key)).entries) {
     const auto tensor = table.tensors.find(entry.name());
-    const bool hidden = table.aliases.contains(entry.name()) ||
-                        std::find(kBuiltIn.begin(), kBuiltIn.end(), entry.name()) != kBuiltIn.end();
+    const bool hidden = table.aliases.contains(entry.name()) || is_built_in_set(entry.name());
     if (tensor != table.tensors.end() && !hidden) {
       by_tensor_.emplace(tensor->second, entry);
     } else if (entry.name() == "Other") {
@@ -102,7 +118,7 @@ TensorMap::TensorMap(const Node* node, std::string_view key, const SetTable& tab
 }
 
 std::vector<const Node*> TensorMap::resolve(const Einsum& einsum, Fields& scope) const {
-  std::vector<const Node*> values(einsum.operands.size(), other_);
+  std::vector<const Node*> values(einsum.operands.size(), scope.chosen(other_));
   if (by_tensor_.empty() && by_expression_.empty()) return values;
   std::vector<const Node*> keys(values.size());
   const auto assign = [&](std::size_t i, const Node::Entry& entry) {
@@ -114,7 +130,7 @@ std::vector<const Node*> TensorMap::resolve(const Einsum& einsum, Fields& scope)
                                    workload_.tensors[einsum.operands[i].tensor].name, einsum.name));
     }
     keys[i] = entry.key;
-    values[i] = entry.value;
+    values[i] = scope.chosen(entry.value);
   };
   for (const Node::Entry& entry : by_expression_) {
     const NameSet covered = scope.tensors(*entry.key, key_);

@@ -46,6 +46,8 @@ class EinsumScope : public Scope {
 
   std::optional<Value> own(std::string_view name) override;
   void list_own(std::vector<std::string>& names) const override;
+  /// `named('a b', ...)` is the set of tensors whose names an expression could not spell.
+  std::optional<Value> call_own(std::string_view name, const Arguments& arguments) override;
 
  private:
   std::optional<std::uint64_t> built_in(std::string_view name) const;
@@ -56,6 +58,9 @@ class EinsumScope : public Scope {
   const SetTable::OfEinsum& sets_;
   const Einsum& einsum_;
 };
+
+/// Whether the name is that of a set such as `All`, which hides a tensor of the same name.
+bool is_built_in_set(std::string_view name);
 
 /// A YAML map whose keys are sets of tensors that do not overlap; `Other` takes the rest.
 /// A lone value stands for `{All: value}`.

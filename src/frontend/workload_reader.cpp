@@ -28,27 +28,31 @@ void flatten(const std::vector<const Node*>& list, std::vector<const Node*>& ite
   }
 }
 
-void refuse_earlier_dialect(const Node& map) {
-  for (const Node::Entry& entry : map.entries) {
-    if (entry.name() != "version" && entry.name() != "shape") continue;
-    throw InputError(
-        entry.key->location,
-        fmt::format("the key '{}' is from an earlier dialect of AccelForge, which is not supported; {}",
-                    entry.name(),
-                    entry.name() == "shape" ? "it is now 'iteration_space_shape'" : "leave it out"));
-  }
+/// AccelForge's earlier dialect calls `iteration_space_shape` just `shape`.
+std::string_view shape_key(const Node& map) {
+  const Node* earlier = map.find("shape");
+  if (earlier == nullptr) return "iteration_space_shape";
+  if (map.find("iteration_space_shape") == nullptr) return "shape";
+  throw InputError(earlier->location,
+                   "'shape' is the earlier name of 'iteration_space_shape'; give only one of them");
 }
 
 void check_einsum_keys(const Node& item) {
-  static const Keys kKeys = {
-      "name",        "einsum", "tensor_accesses", "iteration_space_shape", "rank_sizes", "is_copy_operation",
-      "n_instances", "renames"};
+  static const Keys kKeys = {"name",
+                             "einsum",
+                             "tensor_accesses",
+                             "iteration_space_shape",
+                             "rank_sizes",
+                             "is_copy_operation",
+                             "n_instances",
+                             "renames",
+                             "rank_variables",
+                             "shape"};
   if (item.is(Kind::Scalar)) return;
   if (item.entries.size() == 1 && item.entries[0].name().find('[') != std::string::npos) {
     throw InputError(item.location,
                      "YAML reads the ': ' in this einsum as the end of a key; put the einsum in quotes");
   }
-  refuse_earlier_dialect(item);
   check_keys(item, "an einsum", kKeys);
 }
 
@@ -69,9 +73,23 @@ void check_rank_sizes(Fields& sizes) {
   }
 }
 
-bool is_lone_variable(const IndexExpression& index) {
-  return index.constant == 0 && index.quotients.empty() && index.terms.size() == 1 &&
-         index.terms[0].coefficient == 1;
+void declare_variables(const Node& item, Einsum& einsum) {
+  for (const Node* variable : list_at(item, "rank_variables")) {
+    const std::string& name = variable->as_name("an item of 'rank_variables'");
+    if (!is_identifier(name) || !is_lower(name[0])) {
+      throw InputError(
+          variable->location,
+          fmt::format("{} cannot be a rank variable; they start with a small letter", quote(name)));
+    }
+    if (std::find(einsum.variables.begin(), einsum.variables.end(), name) != einsum.variables.end()) {
+      throw InputError(variable->location, fmt::format("{} is listed twice", name));
+    }
+    if (einsum.variables.size() >= kMaxRanks) {
+      throw InputError(variable->location,
+                       fmt::format("the einsum has more than the limit of {} rank variables", kMaxRanks));
+    }
+    einsum.variables.push_back(name);
+  }
 }
 
 void check_padding(const Access& access) {
@@ -88,7 +106,7 @@ class Reader {
         context_(context),
         workload_(workload),
         sizes_(map_at(section, "rank_sizes"), &context.variables, context.budget),
-        shapes_(map_at(section, "iteration_space_shape")) {}
+        shapes_(map_at(section, shape_key(section))) {}
 
   SetTable read(const Node* renames) {
     check_rank_sizes(sizes_);
@@ -128,6 +146,7 @@ class Reader {
     einsum.location = item.location;
     Fields sizes(map_at(item, "rank_sizes"), &sizes_, context_.budget);
     check_rank_sizes(sizes);
+    declare_variables(item, einsum);
     std::vector<Access> accesses = read_accesses(item, einsum, sizes, context_.budget, context_.warnings);
     claim_name(einsum);
     annotations_.emplace_back();
@@ -138,7 +157,7 @@ class Reader {
     einsum.instances = fields.integer("n_instances", 1, kMaxQuantity / instances_).value_or(1) * instances_;
     check_operands(einsum);
 
-    if (const Node* own = item.find("iteration_space_shape")) {
+    if (const Node* own = item.find(shape_key(item))) {
       if (own->is(Kind::Map)) own->as_list("an einsum's 'iteration_space_shape'");
       add_constraints(einsum, *own, sizes);
     }
@@ -352,10 +371,9 @@ class Reader {
 }  // namespace
 
 SetTable read_workload(const Node& section, const Node* renames, const Context& context, Workload& workload) {
-  refuse_earlier_dialect(section);
   check_keys(section, "the workload",
              {"einsums", "rank_sizes", "iteration_space_shape", "bits_per_value", "persistent_tensors",
-              "n_instances"});
+              "n_instances", "shape", "version"});
   return Reader(section, context, workload).read(renames);
 }
 

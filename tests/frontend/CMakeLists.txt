@@ -1,14 +1,20 @@
 polyfuse_test(frontend
   SOURCES
     architecture_test.cpp
+    earlier_dialect_test.cpp
     expression_test.cpp
+    extensions_test.cpp
     files_test.cpp
     limits_test.cpp
     mapping_test.cpp
     padding_test.cpp
     support.cpp
     template_test.cpp
+    timeloop_architecture_test.cpp
+    timeloop_mapping_test.cpp
+    timeloop_problem_test.cpp
     workload_error_test.cpp
     workload_test.cpp
+    write_test.cpp
     yaml_test.cpp
   LIBRARIES polyfuse::frontend)

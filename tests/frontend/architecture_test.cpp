@@ -110,8 +110,7 @@ TEST(Architecture, CostsOfPythonModelsStayUnknownWithOneWarning) {
   EXPECT_EQ(latency(models[1]), 5);
   ASSERT_EQ(spec.warnings.size(), 1);
   EXPECT_TRUE(says(spec.warnings[0], "d.yaml:3",
-                   "Dram (LPDDR4): write.energy, write.throughput, leak_power; Link (Wire): read.energy, "
-                   "read.throughput"));
+                   "Dram (LPDDR4): write.energy, throughput, leak_power; Link (Wire): read.energy"));
 }
 
 TEST(Architecture, TotalLatencyBecomesAFormula) {
@@ -222,10 +221,6 @@ TEST(ArchitectureError, Array) {
   EXPECT_TRUE(refuses_node("!Array {name: N}", "!Array nodes are not supported"));
 }
 
-TEST(ArchitectureError, EarlierDialect) {
-  EXPECT_TRUE(refuses_node("!Fanout {name: F}", "it is now !Container"));
-}
-
 TEST(ArchitectureError, NoName) {
   EXPECT_TRUE(refuses_node("!Container {}", "a !Container node needs 'name'"));
 }
@@ -313,10 +308,6 @@ TEST(ArchitectureError, UnknownAttribute) {
 
 TEST(ArchitectureError, MemoryAsASet) {
   EXPECT_TRUE(refuses_fields("bits_per_value: {~Buffer: 4}", "only in mapper constraints"));
-}
-
-TEST(ArchitectureError, EarlierLatency) {
-  EXPECT_TRUE(refuses_fields("total_latency: read_latency", "'read_latency' is from an earlier dialect"));
 }
 
 TEST(ArchitectureError, NamesTheEinsum) {

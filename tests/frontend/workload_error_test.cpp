@@ -196,10 +196,6 @@ TEST(WorkloadError, UnknownKey) {
   EXPECT_TRUE(refuses_addition("  rank_size: {}", "did you mean 'rank_sizes'?"));
 }
 
-TEST(WorkloadError, EarlierDialect) {
-  EXPECT_TRUE(refuses_addition("  shape: {}", "it is now 'iteration_space_shape'"));
-}
-
 TEST(WorkloadError, SmallRank) {
   EXPECT_TRUE(refuses_addition("  rank_sizes: {m: 4}", "did you mean 'M'?"));
 }
@@ -231,10 +227,6 @@ TEST(WorkloadError, MistakeInAnUnusedVariable) {
 
 TEST(WorkloadError, UnknownSection) {
   EXPECT_TRUE(refuses_addition("maping: {}", "did you mean 'mapping'?"));
-}
-
-TEST(WorkloadError, TimeloopSection) {
-  EXPECT_TRUE(refuses_addition("problem: []", "Timeloop's format"));
 }
 
 TEST(WorkloadError, NoEinsums) {

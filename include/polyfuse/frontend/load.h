@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -19,10 +20,19 @@ struct Source {
   std::string text;
 };
 
+/// The keys of a design that have no place in a Spec because no evaluation uses them, such as a mapper's
+/// constraints.
+struct Omissions {
+  std::set<std::string> keys;
+  Location first;
+};
+
 /// Reads a design from files in any order; a path may be a glob. Throws InputError.
-Spec load_files(const std::vector<std::string>& paths, const std::vector<Setting>& settings = {});
+Spec load_files(const std::vector<std::string>& paths, const std::vector<Setting>& settings = {},
+                Omissions* omissions = nullptr);
 
 /// The same from text.
-Spec load_sources(const std::vector<Source>& sources, const std::vector<Setting>& settings = {});
+Spec load_sources(const std::vector<Source>& sources, const std::vector<Setting>& settings = {},
+                  Omissions* omissions = nullptr);
 
 }  // namespace polyfuse

@@ -1,0 +1,272 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "frontend/text.h"
+#include "frontend/timeloop/attributes.h"
+#include "frontend/timeloop/sections.h"
+
+namespace polyfuse::frontend::timeloop {
+namespace {
+
+constexpr std::size_t kStepsPerComponent = 40;
+
+/// Numbers of instances along X and Y.
+using Mesh = std::array<Index, 2>;
+constexpr std::array<std::string_view, 2> kAxes = {"X", "Y"};
+constexpr std::array<std::string_view, 2> kMeshKeys = {"meshX", "meshY"};
+
+Index times(Index a, Index b, const Location& location) {
+  if (a <= kMaxQuantity / b) return a * b;
+  throw InputError(location, fmt::format("there are more than the limit of {} instances", kMaxQuantity));
+}
+
+/// Takes `[0..N]` off the end of a name, and returns how many instances it stands for.
+std::optional<Index> take_range(std::string& name, const Location& location) {
+  const std::size_t open = name.find('[');
+  if (open == std::string::npos) return std::nullopt;
+  const std::string_view inside = std::string_view(name).substr(open + 1, name.size() - open - 2);
+  const std::size_t dots = inside.find("..");
+  const auto bound = [](std::string_view text) {
+    const Value value = parse_number(trim(text)).value_or(Value());
+    return value.is(Value::Kind::Integer) && value.as_integer() < kMaxQuantity ? value.as_integer() : -1;
+  };
+  const Index first = bound(inside.substr(0, dots));
+  const Index last = dots == std::string_view::npos ? -1 : bound(inside.substr(dots + 2));
+  if (open == 0 || !name.ends_with(']') || first < 0 || last < first) {
+    throw InputError(location,
+                     fmt::format("{} must be a name with a range of integers, as in PE[0..15]", quote(name)));
+  }
+  name.resize(open);
+  return last - first + 1;
+}
+
+/// As in Timeloop, a word within the class tells.
+ComponentKind kind_of(const Node& given) {
+  const std::string name = to_lower(given.as_name("'class'"));
+  const auto has_any = [&](const Keys& words) {
+    return std::any_of(words.begin(), words.end(),
+                       [&](std::string_view word) { return name.find(word) != std::string::npos; });
+  };
+  if (has_any({"dram", "sram", "regfile", "smartbuffer", "storage"})) return ComponentKind::Memory;
+  if (has_any({"mac", "compute"})) return ComponentKind::Compute;
+  throw InputError(
+      given.location,
+      fmt::format("the class {} is not supported: a memory's contains DRAM, SRAM, regfile, smartbuffer or "
+                  "storage, a compute's mac or compute, and networks are not modelled",
+                  quote(given.text)));
+}
+
+class Reader {
+ public:
+  explicit Reader(const Context& context) : context_(context) {}
+
+  Architecture read(const Node& section, Workload& workload) {
+    if (section.position("subtree") >= 0 || section.position("local") >= 0) {
+      throw InputError(section.location,
+                       "an architecture with 'subtree' or 'local' is from before Timeloop's version 0.4, "
+                       "which is not supported; list !Container and !Component nodes under 'nodes'");
+    }
+    check_keys(section, "the architecture", {"version", "nodes"});
+    add_nodes(section, nullptr);
+    const auto first_memory =
+        std::find_if(widths_.begin(), widths_.end(), [](Index bits) { return bits > 0; });
+    const auto is_compute = [](const Component& component) {
+      return component.kind == ComponentKind::Compute;
+    };
+    if (first_memory == widths_.end() ||
+        std::none_of(result_.components.begin(), result_.components.end(), is_compute)) {
+      throw InputError(section.location,
+                       "the architecture needs a storage component and a compute component");
+    }
+    for (Tensor& tensor : workload.tensors) tensor.bits_per_value = *first_memory;
+    for (const Einsum& einsum : workload.einsums) result_.models.push_back(model_for(einsum));
+    return std::move(result_);
+  }
+
+ private:
+  /// What is in force at a place in the list of nodes.
+  struct Level {
+    int outer = -1;
+    Mesh mesh = {1, 1};  ///< Of the component `outer`.
+    Index copies = 1;    ///< From each `spatial` and each container's range so far.
+    Index waiting = 1;   ///< From the ranges of containers, until a component lays them out in X and Y.
+    std::array<int, 2> open = {-1, -1};  ///< By axis, the dimension that has come since the last memory.
+  };
+
+  ArchitectureModel model_for(const Einsum& einsum) const {
+    context_.budget.spend((kStepsPerComponent + einsum.operands.size()) *
+                          (widths_.size() + result_.dimensions.size()));
+    ArchitectureModel model = shared_;
+    for (std::size_t c = 0; c < widths_.size(); ++c) {
+      // The ratios stay at one action for one value.
+      if (widths_[c] > 0)
+        model.components[c].operands.assign(einsum.operands.size(), {.bits_per_value = widths_[c]});
+    }
+    for (DimensionModel& dimension : model.dimensions)
+      dimension.may_reuse.assign(einsum.operands.size(), true);
+    return model;
+  }
+
+  void add_nodes(const Node& group, Attributes* container) {
+    const bool is_side_by_side = group.tag == "!Parallel" || group.tag == "!Pipelined";
+    for (const Node* node : list_at(group, "nodes")) {
+      const Level before = level_;
+      if (node->tag == "!Component" || node->tag == "!Container") {
+        add_leaf(*node, container);
+      } else if (node->tag == "!Hierarchical" || node->tag == "!Parallel" || node->tag == "!Pipelined") {
+        add_nodes(check_keys(*node, "a " + node->tag + " node", {"nodes"}), container);
+      } else if (node->tag != "!Nothing") {
+        throw InputError(node->location,
+                         "a node of Timeloop's architecture needs one of the tags !Component, !Container, "
+                         "!Hierarchical, !Parallel, !Pipelined, !Nothing");
+      }
+      if (is_side_by_side && (level_.mesh != before.mesh || level_.copies != before.copies)) {
+        throw InputError(node->location, fmt::format("a fanout inside a {} is supported only on a compute; "
+                                                     "put it on a !Container before the group",
+                                                     group.tag));
+      }
+    }
+  }
+
+  /// A container becomes `container` for the nodes after it.
+  void add_leaf(const Node& node, Attributes*& container) {
+    const bool is_container = node.tag == "!Container";
+    check_keys(
+        node, "a " + node.tag + " node",
+        {"name", "attributes", "spatial", "enabled", "constraints", "sparse_optimizations", "networks",
+         "power_gated_at"},
+        is_container ? Keys() : Keys{"class", "subclass", "required_actions", "area_scale", "energy_scale"});
+    if (!Fields(node, &context_.variables, context_.budget).flag("enabled").value_or(true)) return;
+    for (const std::string_view key : {"sparse_optimizations", "networks"}) {
+      if (const Node* given = node.find(key); given != nullptr && given->size + given->items.size() > 1) {
+        throw InputError(
+            given->location,
+            fmt::format("'{}' is not supported; polyfuse counts dense tensors, and no networks", key));
+      }
+    }
+    context_.omit(node, {"constraints", "power_gated_at", "area_scale", "energy_scale"});
+    Component component{.name = required(node, "name", "a " + node.tag + " node").as_name("'name'"),
+                        .kind = is_container ? ComponentKind::Container
+                                             : kind_of(required(node, "class", "a !Component node")),
+                        .outer = level_.outer,
+                        .location = node.location};
+    const std::optional<Index> range = take_range(component.name, node.location);
+    check_room_for(component);
+    Attributes& attributes = attributes_.emplace_back(node, container, context_.variables, context_.budget);
+    // A compute is a side branch: nothing after it is inside it.
+    Level level = level_;
+    if (component.kind == ComponentKind::Compute) level.open = {-1, -1};
+    level.outer = static_cast<int>(result_.components.size());
+    add_stated_fanout(node, level);
+    if (is_container) {
+      level.copies = times(level.copies, range.value_or(1), node.location);
+      level.waiting *= range.value_or(1);
+      shared_.components.push_back({.energy = {0.0, 0.0}, .leak_power = 0.0, .latency = Formula()});
+      container = &attributes;
+    } else {
+      add_counted_fanout(component, range, attributes, level);
+      add_model(node, component, attributes);
+      level.open = {-1, -1};
+    }
+    if (component.kind != ComponentKind::Compute) level_ = level;
+    widths_.push_back(component.kind == ComponentKind::Memory ? attributes.datawidth(component) : 0);
+    result_.components.push_back(std::move(component));
+  }
+
+  void check_room_for(const Component& component) const {
+    if (result_.components.size() >= kMaxComponents) {
+      throw InputError(
+          component.location,
+          fmt::format("the architecture has more than the limit of {} components", kMaxComponents));
+    }
+    for (const Component& earlier : result_.components) {
+      if (earlier.name != component.name) continue;
+      throw InputError(component.location, fmt::format("there is already a component named {}, at {}",
+                                                       component.name, earlier.location.str()));
+    }
+  }
+
+  void add_model(const Node& node, Component& component, Attributes& attributes) {
+    const std::string& base = required(node, "class", component.name).text;
+    const Node* subclass = node.find("subclass");
+    // In an `arch`, the class Dummy would make the unknown costs free.
+    const bool names_model = subclass != nullptr && to_lower(subclass->text) != "dummy";
+    component.component_class = names_model ? subclass->as_name("'subclass'") : base;
+    const bool is_dram = to_lower(base).find("dram") != std::string::npos;
+    shared_.components.push_back(component.kind == ComponentKind::Memory
+                                     ? attributes.memory(component, is_dram)
+                                     : attributes.compute());
+  }
+
+  /// `spatial` multiplies the instances.
+  void add_stated_fanout(const Node& node, Level& level) {
+    const Node* spatial = node.find("spatial");
+    if (spatial == nullptr) return;
+    Fields fields(check_keys(*spatial, "'spatial'", {"meshX", "meshY"}), &attributes_.back().scope(),
+                  context_.budget);
+    for (std::size_t axis = 0; axis < kAxes.size(); ++axis) {
+      const Index fanout = fields.integer(kMeshKeys[axis], 1).value_or(1);
+      level.copies = times(level.copies, fanout, spatial->location);
+      widen(level, axis, fanout, spatial->location);
+    }
+  }
+
+  /// A component's range, `instances`, `meshX` and `meshY` are totals, not factors.
+  void add_counted_fanout(const Component& component, std::optional<Index> range, Attributes& attributes,
+                          Level& level) {
+    const Location& location = component.location;
+    const Index present = times(level.mesh[0], level.mesh[1], location);
+    const Index total =
+        range ? times(level.copies, *range, location)
+              : attributes.own_count({"instances"}).value_or(times(present, level.waiting, location));
+    level.waiting = 1;
+    const auto stated = [&](std::size_t axis) {
+      return total != present ? attributes.count({kMeshKeys[axis]}) : attributes.own_count({kMeshKeys[axis]});
+    };
+    const Index rows = stated(1).value_or(stated(0) ? total / stated(0).value_or(1) : level.mesh[1]);
+    const Mesh mesh = {stated(0).value_or(total / std::max<Index>(rows, 1)), rows};
+    if (mesh[0] == 0 || mesh[1] == 0 || times(mesh[0], mesh[1], location) != total ||
+        mesh[0] % level.mesh[0] != 0 || mesh[1] % level.mesh[1] != 0) {
+      throw InputError(
+          location,
+          fmt::format("the {} instances of {} do not form a mesh that its 'meshX' and 'meshY' allow "
+                      "inside the {} x {} around it",
+                      total, component.name, level.mesh[0], level.mesh[1]));
+    }
+    for (std::size_t axis = 0; axis < kAxes.size(); ++axis)
+      widen(level, axis, mesh[axis] / level.mesh[axis], location);
+  }
+
+  /// Fanouts along one axis with no memory between them are one, since a spatial loop names only the axis.
+  void widen(Level& level, std::size_t axis, Index fanout, const Location& location) {
+    if (fanout == 1) return;
+    level.mesh[axis] = times(level.mesh[axis], fanout, location);
+    if (level.open[axis] < 0) {
+      if (result_.dimensions.size() >= kMaxDimensions) {
+        throw InputError(location, fmt::format("the architecture has more than the limit of {} dimensions",
+                                               kMaxDimensions));
+      }
+      level.open[axis] = static_cast<int>(result_.dimensions.size());
+      result_.dimensions.push_back({std::string(kAxes[axis]), level.outer, location});
+      shared_.dimensions.emplace_back();
+    }
+    shared_.dimensions[level.open[axis]].fanout *= fanout;
+  }
+
+  const Context& context_;
+  Architecture result_;
+  ArchitectureModel shared_;   ///< What all einsums have in common.
+  std::vector<Index> widths_;  ///< By component; 0 unless it is a memory.
+  std::deque<Attributes> attributes_;
+  Level level_;
+};
+
+}  // namespace
+
+Architecture read_architecture(const Node& section, Workload& workload, const Context& context) {
+  return Reader(context).read(section, workload);
+}
+
+}  // namespace polyfuse::frontend::timeloop

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "frontend/fields.h"
+#include "polyfuse/spec/architecture.h"
+
+namespace polyfuse::frontend::timeloop {
+
+/// The attributes of a node, with those that it inherits from the containers before it. Only those that are
+/// asked for are evaluated; the rest are Accelergy's. Throws InputError.
+class Attributes {
+ public:
+  /// `container` may be null.
+  Attributes(const Node& node, Attributes* container, Scope& variables, Budget& budget);
+
+  /// The names are aliases, and a `-` may stand for a `_`. Empty if none is given.
+  std::optional<double> number(const Keys& names, Bound bound);
+  std::optional<Index> count(const Keys& names);
+  /// Only the node's own.
+  std::optional<Index> own_count(const Keys& names);
+
+  Scope& scope() { return fields_; }
+
+  /// With no operands yet. Unless a cycle's length is given, the latency is unknown where it is not zero.
+  ComponentModel memory(const Component& component, bool is_dram);
+  ComponentModel compute();
+  Index datawidth(const Component& component);
+
+ private:
+  /// The key under which the node itself has one of the names.
+  std::optional<std::string> own_key(const Keys& names);
+  double size_in_bits(const Component& component, bool is_dram);
+  std::optional<double> cycle_seconds();
+
+  Fields fields_;
+  Attributes* container_;
+  Scope& variables_;
+};
+
+}  // namespace polyfuse::frontend::timeloop

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string_view>
+
+#include "frontend/settings.h"
+#include "frontend/yaml.h"
+#include "polyfuse/frontend/load.h"
+
+// Timeloop's LoopTree format. docs/timeloop.md says what becomes of each key.
+
+namespace polyfuse::frontend::timeloop {
+
+/// Whether the file has a key that makes the design one of Timeloop's.
+bool is_recognized(const Node& file);
+/// Checks the top-level keys of one file of such a design. Throws InputError.
+void check_file(const Node& file);
+/// Whether several files may have this top-level key, since it is not read.
+bool may_be_repeated(std::string_view key);
+
+/// `sections` has the top-level keys of all files. Throws InputError.
+Spec read_design(const Node& sections, Settings& settings, Forest& forest, Budget& budget,
+                 Omissions& omissions);
+
+}  // namespace polyfuse::frontend::timeloop

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "frontend/context.h"
+#include "frontend/yaml.h"
+#include "polyfuse/spec/spec.h"
+
+// The readers of the top-level keys. All throw InputError.
+
+namespace polyfuse::frontend::timeloop {
+
+/// Dimensions become rank variables in small letters. The tensors get no widths.
+Workload read_problem(const Node& section, Forest& forest, const Context& context);
+
+/// Also gives the tensors their widths.
+Architecture read_architecture(const Node& section, Workload& workload, const Context& context);
+
+/// Also applies each `parallelism` to the latency of its compute.
+Mapping read_mapping(const Node& section, const Workload& workload, Architecture& architecture,
+                     const Context& context);
+
+}  // namespace polyfuse::frontend::timeloop

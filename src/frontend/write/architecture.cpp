@@ -1,0 +1,283 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "frontend/architecture_reader.h"
+#include "frontend/sets.h"
+#include "frontend/text.h"
+#include "frontend/write/formula.h"
+#include "frontend/write/sections.h"
+
+namespace polyfuse::frontend::write {
+namespace {
+
+constexpr const char* kNone = "null";
+
+/// One value if all einsums agree, otherwise a !PerEinsum.
+std::string choice(const Entries& by_einsum) {
+  std::string usual = commonest_value(by_einsum);
+  const auto is_usual = [&](const auto& entry) { return entry.second == usual; };
+  if (std::all_of(by_einsum.begin(), by_einsum.end(), is_usual)) return usual;
+  const bool has_default = std::count_if(by_einsum.begin(), by_einsum.end(), is_usual) > 1 &&
+                           std::none_of(by_einsum.begin(), by_einsum.end(),
+                                        [](const auto& entry) { return entry.first == "default"; });
+  Entries entries;
+  for (const auto& entry : by_einsum) {
+    if (!has_default || !is_usual(entry)) entries.emplace_back(word(entry.first), entry.second);
+  }
+  if (has_default) entries.emplace_back("default", usual);
+  return fmt::format("{} {}", kPerEinsumTag, flow_map(entries));
+}
+
+void add_unless(const std::string& implied, Entries& entries, const std::string& key,
+                const std::string& value) {
+  if (value != implied) entries.emplace_back(key, value);
+}
+
+std::string cost(const std::optional<double>& value) {
+  return value ? number(*value) : kNone;
+}
+
+/// What `bits_per_action` must be for the operands whose ratio is in bits.
+double bits_per_action(const ComponentModel& model, std::size_t action) {
+  for (const OperandModel& operand : model.operands) {
+    if (operand.ratios[action].actions != 1) return operand.ratios[action].values;
+  }
+  return 1;
+}
+
+class ComponentWriter {
+ public:
+  ComponentWriter(const Architecture& architecture, const Workload& workload, int position)
+      : architecture_(architecture),
+        workload_(workload),
+        position_(position),
+        component_(architecture.components[position]),
+        actions_(standard_actions(component_.kind)),
+        action_entries_(actions_.size()) {}
+
+  std::string text() {
+    entries_.emplace_back("name", word(component_.name));
+    if (!component_.component_class.empty())
+      entries_.emplace_back("component_class", word(component_.component_class));
+    for (std::size_t a = 0; a < actions_.size(); ++a) action_entries_[a].emplace_back("name", actions_[a]);
+    if (component_.kind == ComponentKind::Memory) {
+      entries_.emplace_back("size",
+                            field([](const ComponentModel& model) { return number(model.size_bits); }));
+    }
+    add_dimensions();
+    add_power_gating();
+    if (component_.kind == ComponentKind::Memory || component_.kind == ComponentKind::Toll)
+      add_holder_fields();
+    if (component_.kind != ComponentKind::Container) add_costs();
+    return tagged_map(tag_of(component_.kind), entries_);
+  }
+
+ private:
+  using Field = std::function<std::string(const ComponentModel&)>;
+
+  const ComponentModel& model_of(std::size_t einsum) const {
+    return architecture_.models[einsum].components[position_];
+  }
+
+  std::string per_einsum(const std::function<std::string(std::size_t)>& value) const {
+    Entries values;
+    for (std::size_t e = 0; e < workload_.einsums.size(); ++e)
+      values.emplace_back(workload_.einsums[e].name, value(e));
+    return choice(values);
+  }
+
+  std::string field(const Field& value) const {
+    return per_einsum([&](std::size_t einsum) { return value(model_of(einsum)); });
+  }
+
+  /// `value` takes the einsum's model, the operand's and the tensor.
+  template <typename Value>
+  std::string per_tensor(const Value& value) const {
+    std::vector<Entries> by_tensor(workload_.tensors.size());
+    for (std::size_t e = 0; e < workload_.einsums.size(); ++e) {
+      const Einsum& einsum = workload_.einsums[e];
+      for (std::size_t i = 0; i < einsum.operands.size(); ++i) {
+        const int tensor = einsum.operands[i].tensor;
+        by_tensor[tensor].emplace_back(
+            einsum.name, value(model_of(e), model_of(e).operands[i], workload_.tensors[tensor]));
+      }
+    }
+    Entries values;
+    for (std::size_t t = 0; t < by_tensor.size(); ++t)
+      values.emplace_back(workload_.tensors[t].name, choice(by_tensor[t]));
+    return tensor_map(values);
+  }
+
+  void add_holder_fields() {
+    if (component_.kind == ComponentKind::Toll) {
+      entries_.emplace_back("direction",
+                            per_tensor([](const ComponentModel&, const OperandModel& operand, const Tensor&) {
+                              return !operand.tolled_down ? "up" : operand.tolled_up ? "up_and_down" : "down";
+                            }));
+    }
+    add_unless(kNone, entries_, "bits_per_value",
+               per_tensor([](const ComponentModel&, const OperandModel& operand, const Tensor& tensor) {
+                 return operand.bits_per_value == tensor.bits_per_value
+                            ? kNone
+                            : std::to_string(operand.bits_per_value);
+               }));
+    std::vector<std::string> bits;
+    std::vector<std::string> values;
+    for (std::size_t a = 0; a < actions_.size(); ++a) {
+      bits.push_back(field([a](const ComponentModel& model) { return number(bits_per_action(model, a)); }));
+      values.push_back(
+          per_tensor([a](const ComponentModel& model, const OperandModel& operand, const Tensor&) {
+            const ActionRatio& ratio = operand.ratios[a];
+            const bool is_in_bits = ratio.actions == static_cast<double>(operand.bits_per_value) &&
+                                    ratio.values == bits_per_action(model, a);
+            return is_in_bits ? kNone : number(ratio.values / ratio.actions);
+          }));
+    }
+    add_for_each_action("1", "bits_per_action", bits);
+    add_for_each_action(kNone, "values_per_action", values);
+  }
+
+  /// On the component if its actions agree.
+  void add_for_each_action(const std::string& implied, const std::string& key,
+                           const std::vector<std::string>& values) {
+    if (values.front() == values.back()) return add_unless(implied, entries_, key, values.front());
+    for (std::size_t a = 0; a < values.size(); ++a) add_unless(implied, action_entries_[a], key, values[a]);
+  }
+
+  void add_costs() {
+    add_unless("true", entries_, "skip_initial_output_write",
+               field([](const ComponentModel& model) { return boolean(model.skip_initial_output_write); }));
+    add_unless("1", entries_, "actions_scale",
+               field([](const ComponentModel& model) { return number(model.actions_scale); }));
+    const bool is_free = to_lower(component_.component_class) == "dummy";
+    const bool may_be_unknown = !component_.component_class.empty() && !is_free;
+    add_unless(may_be_unknown ? kNone : "0", entries_, "leak_power",
+               field([](const ComponentModel& model) { return cost(model.leak_power); }));
+    for (std::size_t a = 0; a < actions_.size(); ++a) {
+      add_unless(is_free ? "0" : kNone, action_entries_[a], "energy",
+                 field([a](const ComponentModel& model) { return cost(model.energy[a]); }));
+    }
+    add_latency(is_free);
+    std::vector<std::string> actions;
+    for (const Entries& action : action_entries_) {
+      if (action.size() > 1) actions.push_back(flow_map(action));
+    }
+    if (!actions.empty()) entries_.emplace_back("actions", block_list(actions));
+  }
+
+  void add_latency(bool is_free) {
+    const auto throughputs = [&](const ComponentModel& model) {
+      return model.latency ? throughputs_of(*model.latency, actions_.size()) : std::nullopt;
+    };
+    const bool is_default = std::all_of(
+        architecture_.models.begin(), architecture_.models.end(),
+        [&](const ArchitectureModel& model) { return throughputs(model.components[position_]).has_value(); });
+    // Without a class each action needs a throughput, even if the formula uses none.
+    if (is_default || component_.component_class.empty()) {
+      for (std::size_t a = 0; a < actions_.size(); ++a) {
+        add_unless(is_free ? ".inf" : kNone, action_entries_[a], "throughput",
+                   field([&](const ComponentModel& model) {
+                     const auto known = throughputs(model);
+                     return is_default && known ? number((*known)[a]) : ".inf";
+                   }));
+      }
+    }
+    if (is_default) return;
+    add_unless(kNone, entries_, "total_latency", field([&](const ComponentModel& model) {
+                 return model.latency ? quoted(formula_text(*model.latency, actions_)) : kNone;
+               }));
+  }
+
+  void add_power_gating() {
+    if (!component_.powered_for) return;
+    std::vector<std::string> computes;
+    for (const int compute : *component_.powered_for)
+      computes.push_back(word(architecture_.components[compute].name));
+    entries_.emplace_back("powered_for", flow_list(computes));
+  }
+
+  void add_dimensions() {
+    std::vector<std::string> dimensions;
+    for (std::size_t d = 0; d < architecture_.dimensions.size(); ++d) {
+      if (architecture_.dimensions[d].component != position_) continue;
+      const auto model = [&](std::size_t einsum) -> const DimensionModel& {
+        return architecture_.models[einsum].dimensions[d];
+      };
+      Entries entries = {
+          {"name", word(architecture_.dimensions[d].name)},
+          {"fanout", per_einsum([&](std::size_t e) { return std::to_string(model(e).fanout); })}};
+      add_unless(kNone, entries, "may_reuse", shared_tensors(d));
+      add_unless("1", entries, "usage_scale",
+                 per_einsum([&](std::size_t e) { return number(model(e).usage_scale); }));
+      add_unless("false", entries, "power_gateable",
+                 per_einsum([&](std::size_t e) { return boolean(model(e).power_gateable); }));
+      dimensions.push_back(tagged_map("", entries));
+    }
+    if (!dimensions.empty()) entries_.emplace_back("spatial", block_list(dimensions));
+  }
+
+  std::string shared_tensors(std::size_t dimension) const {
+    bool is_all = true;
+    const std::string sets = per_einsum([&](std::size_t e) {
+      std::vector<std::string> names;
+      const std::vector<Operand>& operands = workload_.einsums[e].operands;
+      for (std::size_t i = 0; i < operands.size(); ++i) {
+        if (architecture_.models[e].dimensions[dimension].may_reuse[i])
+          names.push_back(workload_.tensors[operands[i].tensor].name);
+      }
+      is_all = is_all && names.size() == operands.size();
+      if (names.empty() && !is_component("Nothing")) return std::string("Nothing");
+      const bool is_plain =
+          !names.empty() && std::all_of(names.begin(), names.end(), [&](const std::string& name) {
+            return is_identifier(name) && is_upper(name[0]) && word(name) == name && name != "None" &&
+                   !is_built_in_set(name) && !is_component(name);
+          });
+      return is_plain ? flow_list(names) : quoted(named_set(names));
+    });
+    return is_all ? kNone : sets;
+  }
+
+  /// In an expression, a component hides a set of the same name.
+  bool is_component(std::string_view name) const {
+    return std::any_of(architecture_.components.begin(), architecture_.components.end(),
+                       [&](const Component& component) { return component.name == name; });
+  }
+
+  const Architecture& architecture_;
+  const Workload& workload_;
+  int position_;
+  const Component& component_;
+  std::vector<std::string_view> actions_;
+  Entries entries_;
+  std::vector<Entries> action_entries_;
+};
+
+/// Adds all that is inside `outer`. Its last child continues the list, and the others are side branches.
+void add_inside(int outer, const Architecture& architecture, const Workload& workload,
+                std::vector<std::string>& nodes) {
+  std::vector<int> children;
+  for (int c = outer + 1; c < std::ssize(architecture.components); ++c) {
+    if (architecture.components[c].outer == outer) children.push_back(c);
+  }
+  for (const int child : children) {
+    const bool forks =
+        child != children.back() && architecture.components[child].kind != ComponentKind::Compute;
+    std::vector<std::string> fork;
+    std::vector<std::string>& into = forks ? fork : nodes;
+    into.push_back(ComponentWriter(architecture, workload, child).text());
+    add_inside(child, architecture, workload, into);
+    if (forks) nodes.push_back(tagged_map("!Fork", {{"nodes", block_list(fork)}}));
+  }
+}
+
+}  // namespace
+
+Entries architecture_section(const Architecture& architecture, const Workload& workload) {
+  std::vector<std::string> nodes;
+  add_inside(-1, architecture, workload, nodes);
+  return {{"nodes", block_list(nodes)}};
+}
+
+}  // namespace polyfuse::frontend::write

@@ -1,0 +1,47 @@
+#include "frontend/text.h"
+#include "frontend/write/sections.h"
+#include "polyfuse/frontend/write.h"
+
+namespace polyfuse {
+namespace frontend::write {
+namespace {
+
+std::string section(const std::string& key, const Entries& entries) {
+  return "\n" + key + ":" + hanging("\n" + block_map(entries)) + "\n";
+}
+
+std::string body(const Spec& spec) {
+  std::string text = section("workload", workload_section(spec.workload));
+  if (!spec.architecture) return text;
+  text += section("arch", architecture_section(*spec.architecture, spec.workload));
+  if (!spec.mapping) return text;
+  return text + section("mapping", mapping_section(*spec.mapping, *spec.architecture, spec.workload));
+}
+
+/// Written out, a design can be longer or deeper than the files that it came from.
+void check_reading_back(const std::string& text, const Location& location) {
+  try {
+    load_sources({{"the written file", text}});
+  } catch (const InputError& error) {
+    throw InputError(location,
+                     std::string("this design cannot be written as a file that reads back: ") + error.what());
+  }
+}
+
+}  // namespace
+}  // namespace frontend::write
+
+WrittenDesign write_yaml(const Spec& spec, const Omissions& omissions) {
+  WrittenDesign written{"# Written by polyfuse, with every template, variable and rename resolved.\n"};
+  if (!omissions.keys.empty()) {
+    const std::string keys = frontend::join({omissions.keys.begin(), omissions.keys.end()});
+    written.text += "# Left out, since only a mapper or a cost model would use them: " + keys + ".\n";
+    written.warnings.push_back(omissions.first.prefix(
+        "the written file leaves out the keys that only a mapper or a cost model would use: " + keys));
+  }
+  written.text += frontend::write::body(spec);
+  frontend::write::check_reading_back(written.text, spec.workload.location);
+  return written;
+}
+
+}  // namespace polyfuse

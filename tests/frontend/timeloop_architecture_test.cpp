@@ -1,0 +1,186 @@
+#include <cmath>
+
+#include "frontend/support.h"
+
+namespace polyfuse::test {
+namespace {
+
+const char* const kProblem = R"(problem:
+- shape: {name: E, dimensions: [I], data_spaces: [{name: O, dimensions: [I], projection: '[I]', read_write: True}]}
+  instance: 0 <= I < 4
+)";
+const char* const kMac = "!Component {name: Mac, class: intmac}";
+
+/// The first of the nodes is on line 4, below a container and Dram.
+Spec load_nodes(const Strings& nodes, const std::string& variables = "{global_cycle_seconds: 0.5}") {
+  std::string text =
+      "architecture: {version: 0.4, nodes: [\n!Container {name: Top, attributes: {datawidth: 8, technology: "
+      "45nm}},\n"
+      "!Component {name: Dram, class: DRAM, attributes: {datawidth: 16}},\n";
+  for (const std::string& node : nodes) text += node + ",\n";
+  return load_sources({{"d.yaml", text + "]}\nvariables: " + variables}, {"p.yaml", kProblem}});
+}
+
+std::string buffer(const std::string& attributes, const std::string& name = "Buffer") {
+  return "!Component {name: '" + name + "', class: smartbuffer_SRAM, attributes: {" + attributes + "}}";
+}
+
+ComponentModel buffer_model(const std::string& attributes,
+                            const std::string& variables = "{global_cycle_seconds: 0.5}") {
+  return load_nodes({buffer(attributes), kMac}, variables)
+      .architecture.value_or(Architecture())
+      .models.at(0)
+      .components[2];
+}
+
+Strings fanouts(const Strings& nodes) {
+  const Architecture architecture = load_nodes(nodes).architecture.value_or(Architecture());
+  Strings result;
+  for (std::size_t d = 0; d < architecture.dimensions.size(); ++d) {
+    const Dimension& dimension = architecture.dimensions[d];
+    result.push_back(architecture.components[dimension.component].name + "." + dimension.name + " " +
+                     std::to_string(architecture.models[0].dimensions[d].fanout));
+  }
+  return result;
+}
+
+testing::AssertionResult refuses_node(const std::string& node, const std::string& words) {
+  return says(error_of([&] { load_nodes({node, kMac}); }), "d.yaml:4", words);
+}
+
+TEST(TimeloopArchitecture, AnActionIsAValueAndCostsAreUnknown) {
+  const Spec spec = load_nodes(
+      {"!Nothing {}", "!Component {name: Off, class: SRAM, enabled: 1 > 2}", buffer("entries: 4"), kMac});
+  const std::vector<ComponentModel> models =
+      spec.architecture.value_or(Architecture()).models.at(0).components;
+  ASSERT_EQ(models.size(), 4U);
+  EXPECT_EQ(spec.workload.tensors[0].bits_per_value, 16);
+  EXPECT_EQ(models[1].size_bits, HUGE_VAL);
+  EXPECT_EQ(models[2].operands[0].bits_per_value, 8);
+  EXPECT_EQ(models[2].operands[0].ratios[kWrite].actions, 1);
+  EXPECT_EQ(models[2].operands[0].ratios[kWrite].values, 1);
+  EXPECT_EQ(models[2].energy[kRead], std::nullopt);
+  EXPECT_EQ(models[3].latency.value_or(Formula()).at(std::vector{10.0}), 5);
+  ASSERT_EQ(spec.warnings.size(), 1U);
+  EXPECT_TRUE(says(spec.warnings[0], "d.yaml:3", "Mac (intmac): compute.energy, leak_power"));
+}
+
+TEST(TimeloopArchitecture, Sizes) {
+  EXPECT_EQ(buffer_model("depth: 10, width: 64").size_bits, 640);
+  EXPECT_EQ(buffer_model("memory_depth: 640 // memory_width, memory_width: 64, block-size: 8").size_bits,
+            640);
+  EXPECT_EQ(buffer_model("data_storage_depth: 10, n-words: 2, word-bits: 4").size_bits, 80);
+  EXPECT_EQ(buffer_model("depth: 10, width: 64, cluster_size: 4").size_bits, 160);
+  EXPECT_EQ(buffer_model("entries: 10").size_bits, 80);
+  EXPECT_EQ(buffer_model("sizeKB: 2, multiple_buffering: 2").size_bits, 8192);
+}
+
+TEST(TimeloopArchitecture, TheSlowestBandwidthSetsTheLatency) {
+  const auto seconds = [](const std::string& attributes) {
+    return buffer_model("entries: 1, " + attributes)
+        .latency.value_or(Formula{.constant = -1})
+        .at(std::vector{8.0, 24.0});
+  };
+  EXPECT_EQ(seconds("n_banks: 2"), 0);
+  EXPECT_EQ(seconds("read_bandwidth: 2"), 2);
+  EXPECT_EQ(seconds("read_bandwidth: 2, write_bandwidth: 4"), 3);
+  EXPECT_EQ(seconds("read_bandwidth: 2, shared_bandwidth: 4, global_cycle_seconds: 1"), 8);
+  EXPECT_FALSE(buffer_model("entries: 1, read_bandwidth: 2", "{}").latency.has_value());
+}
+
+TEST(TimeloopArchitecture, SpatialMultiplies) {
+  EXPECT_EQ(fanouts({"!Container {name: A, spatial: {meshX: 2}}",
+                     "!Container {name: B, spatial: {meshX: 3, meshY: 4}}", buffer("entries: 1"),
+                     "!Component {name: Mac, class: mac, spatial: {meshX: 5}}"}),
+            (Strings{"A.X 6", "B.Y 4", "Mac.X 5"}));
+}
+
+TEST(TimeloopArchitecture, RangesAndMeshAttributesAreTotals) {
+  EXPECT_EQ(fanouts({buffer("entries: 1, meshX: 4", "Buffer[0..11]"),
+                     "!Component {name: 'Mac[1..24]', class: mac}"}),
+            (Strings{"Buffer.X 4", "Buffer.Y 3", "Mac.X 2"}));
+  EXPECT_EQ(fanouts({"!Container {name: 'Pe[0..5]'}", buffer("entries: 1, meshY: 2"), kMac}),
+            (Strings{"Buffer.X 3", "Buffer.Y 2"}));
+}
+
+TEST(TimeloopArchitecture, GroupsAreFlattened) {
+  const Architecture architecture =
+      load_nodes(
+          {"!Parallel {nodes: [" + buffer("entries: 1", "A") + ", " + buffer("entries: 1", "B") + "]}",
+           "!Pipelined {nodes: [!Component {name: P, class: mac}, !Component {name: Q, class: compute}]}"})
+          .architecture.value_or(Architecture());
+  std::vector<int> outers;
+  outers.reserve(architecture.components.size());
+  for (const Component& component : architecture.components) outers.push_back(component.outer);
+  EXPECT_EQ(outers, (std::vector{-1, 0, 1, 2, 3, 3}));
+}
+
+TEST(TimeloopArchitectureError, EarlierVersion) {
+  EXPECT_TRUE(refuses(std::string("architecture: {version: 0.3, subtree: []}\n") + kProblem, 1,
+                      "before Timeloop's version 0.4"));
+}
+
+TEST(TimeloopArchitectureError, NoCompute) {
+  EXPECT_TRUE(says(error_of([] { load_nodes({}); }), "d.yaml:1", "needs a storage component and a compute"));
+}
+
+TEST(TimeloopArchitectureError, NoDatawidth) {
+  EXPECT_TRUE(refuses(std::string("architecture: {nodes: [!Component {name: D, class: DRAM}]}\n") + kProblem,
+                      1, "D needs the attribute 'datawidth'"));
+}
+
+TEST(TimeloopArchitectureError, UnknownTag) {
+  EXPECT_TRUE(refuses_node("!Memory {name: M}", "needs one of the tags !Component"));
+}
+
+TEST(TimeloopArchitectureError, Network) {
+  EXPECT_TRUE(refuses_node("!Component {name: N, class: XY_NoC}", "the class 'XY_NoC' is not supported"));
+}
+
+TEST(TimeloopArchitectureError, Sparsity) {
+  EXPECT_TRUE(refuses_node("!Container {name: C, sparse_optimizations: {action_optimization: []}}",
+                           "counts dense tensors"));
+}
+
+TEST(TimeloopArchitectureError, NoSize) {
+  EXPECT_TRUE(refuses_node(buffer("width: 8"), "Buffer needs a size"));
+}
+
+TEST(TimeloopArchitectureError, WidthAndBlockSizeDisagree) {
+  EXPECT_TRUE(refuses_node(buffer("depth: 1, width: 64, block_size: 4"), "the size of Buffer is unclear"));
+}
+
+TEST(TimeloopArchitectureError, AliasesDisagree) {
+  EXPECT_TRUE(refuses_node(buffer("depth: 1, memory_depth: 2"), "'depth' and 'memory_depth' mean the same"));
+}
+
+TEST(TimeloopArchitectureError, BandwidthByTensor) {
+  EXPECT_TRUE(refuses_node(buffer("entries: 1, per_dataspace_bandwidth_consumption_scale: {O: 2}"),
+                           "is not supported"));
+}
+
+TEST(TimeloopArchitectureError, BadRange) {
+  EXPECT_TRUE(refuses_node(buffer("entries: 1", "Buffer[3..1]"), "a range of integers"));
+}
+
+TEST(TimeloopArchitectureError, MeshDoesNotDivide) {
+  EXPECT_TRUE(refuses_node(buffer("entries: 1, meshX: 4", "Buffer[0..5]"),
+                           "the 6 instances of Buffer do not form a mesh"));
+}
+
+TEST(TimeloopArchitectureError, TooManyInstances) {
+  EXPECT_TRUE(
+      refuses_node("!Container {name: C, spatial: {meshX: 2**40, meshY: 2**40}}", "more than the limit"));
+}
+
+TEST(TimeloopArchitectureError, FanoutInsideAParallelGroup) {
+  EXPECT_TRUE(refuses_node("!Parallel {nodes: [!Container {name: C, spatial: {meshX: 2}}]}",
+                           "a fanout inside a !Parallel"));
+}
+
+TEST(TimeloopArchitectureError, RepeatedName) {
+  EXPECT_TRUE(refuses_node("!Container {name: Dram}", "already a component named Dram"));
+}
+
+}  // namespace
+}  // namespace polyfuse::test

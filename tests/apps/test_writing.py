@@ -1,0 +1,119 @@
+"""`describe -o` writes a design that gives the same report, also from Timeloop's format."""
+
+import re
+import unittest
+
+from program import MATMUL, ROOT, TEACHING, ProgramTest, example_commands
+
+STENCILS = """problem:
+- shape:
+    name: First
+    dimensions: [P, R]
+    data_spaces:
+    - {name: In, dimensions: [In_X], projection: '[ P + R ]'}
+    - {name: Mid, dimensions: [Mid_X], projection: '[ P ]', read_write: True}
+  instance: 0 <= P < 18 and 0 <= R < 3
+- shape:
+    name: Second
+    dimensions: [Q, S]
+    data_spaces:
+    - {name: Mid, dimensions: [Mid_X], projection: '[ Q + S ]'}
+    - {name: Out, dimensions: [Out_X], projection: '[ Q ]', read_write: True}
+  instance: 0 <= Q < 16 and 0 <= S < 3
+"""
+MACHINE = """variables: {global_cycle_seconds: 0.5}
+architecture:
+  version: 0.4
+  nodes:
+  - !Component {name: Dram, class: DRAM, attributes: {datawidth: 16, shared_bandwidth: 0.25}}
+  - !Component {name: Buffer, class: SRAM, attributes: {depth: 8, width: 64, datawidth: 16}}
+  - !Component {name: Front, class: intmac}
+  - !Component {name: 'Back[0..3]', class: intmac}
+"""
+MAPPING = """mapping:
+  type: fused
+  nodes:
+  - {type: storage, target: 0, dspace: [In, Out]}
+  - {type: temporal, rank: Q, factor: 4}
+  - {type: storage, target: 1, dspace: [In, Mid, Out], exploits_reuse: %s}
+  - type: %s
+    branches:
+    - - {type: compute, einsum: First, target: 2, parallelism: 3}
+    - - {type: spatial, rank: Q, factor: 4}
+      - {type: compute, einsum: Second, target: 3}
+"""
+
+
+def without_places(value):
+    if isinstance(value, list):
+        return [without_places(item) for item in value]
+    if isinstance(value, dict):
+        return {key: without_places(item) for key, item in value.items() if key not in ("file", "line")}
+    return re.sub(r"\S+\.yaml:\d+", "", value) if isinstance(value, str) else value
+
+
+class WritingTest(ProgramTest):
+    def assert_round_trip(self, *design):
+        first, second = self.folder / "first.yaml", self.folder / "second.yaml"
+        self.assertEqual(self.polyfuse("describe", *design, "-o", first).stdout, "")
+        self.polyfuse("describe", first, "-o", second)
+        self.assertEqual(first.read_text().split("\n\n", 1)[1], second.read_text().split("\n\n", 1)[1])
+        for command in ("describe", "evaluate"):
+            self.assertEqual(
+                without_places(self.report(command, first)), without_places(self.report(command, *design))
+            )
+
+
+class OurFormat(WritingTest):
+    def test_each_shipped_design(self):
+        commands = [command for path in ROOT.glob("configs/*/*.yaml") for command in example_commands(path)]
+        self.assertGreater(len(commands), 5)
+        for command in commands:
+            with self.subTest(command):
+                self.assert_round_trip(*command[1:])
+
+    def test_json_stays_json(self):
+        target = self.folder / "description.json"
+        self.polyfuse("describe", *MATMUL, "--json", "-o", target)
+        self.assertEqual(target.read_text(), self.polyfuse("describe", *MATMUL, "--json").stdout)
+
+    def test_a_mappers_keys_earn_a_warning(self):
+        constrained = self.edited(TEACHING, "name: Buffer", "name: Buffer\n    enabled: true")
+        done = self.polyfuse("describe", constrained, MATMUL[1], "-o", "-")
+        self.assertRegex(done.stderr, r"teaching.yaml:\d+: warning: the written file leaves out .*enabled")
+        self.assertRegex(done.stdout, r"\n# Left out.*enabled")
+
+
+class TimeloopsFormat(WritingTest):
+    def design(self, reuse=True, split="sequential"):
+        texts = {"mapping": MAPPING % (reuse, split), "machine": MACHINE, "problem": STENCILS}
+        return [self.write(f"{name}.yaml", text) for name, text in texts.items()]
+
+    def test_exploiting_reuse_keeps_the_halo(self):
+        report = self.report("evaluate", *self.design())
+        first, second = report["einsums"].values()
+        self.assertEqual(first["computes"], 18 * 3)
+        self.assertEqual(first["actions"]["Dram"]["In"], {"read": 20, "write": 0})
+        self.assertEqual(second["actions"]["Dram"]["Out"], {"read": 0, "write": 16})
+        self.assertEqual(first["component_latency"], {"Dram": 20 / 0.25 * 0.5, "Buffer": 0, "Front": 18 * 0.5})
+        self.assertEqual(second["component_latency"]["Back"], 16 * 3 / 4 * 0.5)
+        self.assertIsNone(report["energy"])
+        self.assertEqual(len(report["warnings"]), 1)
+
+    def test_without_reuse_the_halo_is_made_again(self):
+        first = self.report("evaluate", *self.design(reuse=False))["einsums"]["First"]
+        self.assertEqual(first["computes"], 4 * 6 * 3)
+        self.assertEqual(first["actions"]["Dram"]["In"]["read"], 4 * 8)
+
+    def test_conversion(self):
+        for options in ({}, {"reuse": False}, {"split": "pipeline"}):
+            with self.subTest(options):
+                self.assert_round_trip(*self.design(**options))
+
+    def test_the_example_in_the_manual(self):
+        (example,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/timeloop.md").read_text(), re.S)
+        self.assert_round_trip(self.write("example.yaml", example))
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -146,18 +146,19 @@ Factor Factor::first(Keys over) const {
       [&] { return region().first(over); });
 }
 
-Factor Factor::delayed(int key) const {
+Factor Factor::delayed(int key, const Factor& visits) const {
   return attempt(
-      true, axes_, false, [&] { return line_->delayed(key); }, [&] { return region().delayed(key); });
+      true, axes_, false, [&] { return line_->delayed(key); },
+      [&] { return region().delayed(key, visits.region()); });
 }
 
 Factor Factor::carried(int level, Keys inner) const {
   inner &= keys_;
-  if (inner == 0) return has(keys_, level) ? intersect(delayed(level)) : *this;
+  if (inner == 0) return has(keys_, level) ? intersect(delayed(level, visits())) : *this;
   const Factor all_visits = visits();
   const Factor last_visits = all_visits.mirrored(inner).first(inner).mirrored(inner);
   Factor left = intersect(last_visits).without(inner);
-  if (has(keys_, level)) left = left.delayed(level);
+  if (has(keys_, level)) left = left.delayed(level, all_visits.without(inner));
   return intersect(all_visits.first(inner)).intersect(left);
 }
 

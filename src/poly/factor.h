@@ -65,7 +65,7 @@ class Factor {
  private:
   template <typename OnLine, typename OnRegion>
   Factor attempt(bool as_line, Axes axes, bool partition, OnLine on_line, OnRegion on_region) const;
-  Factor delayed(int key) const;
+  Factor delayed(int key, const Factor& visits) const;
 
   Keys keys_ = 0;
   Axes axes_ = 0;

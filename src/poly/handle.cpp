@@ -19,7 +19,7 @@ namespace polyfuse::poly {
 namespace {
 
 /// isl counts allocations and pivots; this many take a few seconds.
-constexpr unsigned long kMaxOperations = 10'000'000;
+constexpr unsigned long kMaxOperations = 4'000'000;
 
 isl_ctx* make_context() {
   isl_ctx* made = isl_ctx_alloc();

@@ -264,18 +264,21 @@ Region Region::first(Keys over) const {
   return with_set(put_back(isl_map_lexmin(split_off(set_, places)), places));
 }
 
-Region Region::delayed(int key) const {
-  const Set visits = without(0, kAll).set_;
-  begin_step();
-  // earlier: visit -> the visit before it
-  isl_map* earlier = isl_map_from_domain_and_range(visits.copy(), visits.copy());
+Region Region::delayed(int key, const Region& visits) const {
+  // Only where a visit comes after a break need the one before it be searched for.
+  const Region starts = visits.subtract(visits.shifted(key));
+  // earlier: such a visit -> the visits before it
+  isl_map* pairs = isl_map_from_domain_and_range(starts.set_.copy(), visits.set_.copy());
   for (const int other : Members(keys_)) {
     const auto relate = other == key ? isl_map_order_gt : isl_map_equate;
-    earlier = relate(earlier, isl_dim_in, key_place(other), isl_dim_out, key_place(other));
+    pairs = relate(pairs, isl_dim_in, key_place(other), isl_dim_out, key_place(other));
   }
+  const Map earlier(pairs);
+  if (checked(isl_map_is_empty(earlier.get())) != 0) return shifted(key);
   std::vector<int> places;
   for (const int axis : Members(axes_)) places.push_back(axis_place(axis));
-  return with_set(put_back(isl_map_apply_range(isl_map_lexmax(earlier), split_off(set_, places)), places));
+  const Map over_breaks(isl_map_apply_range(isl_map_lexmax(earlier.copy()), split_off(set_, places)));
+  return shifted(key).unite(with_set(put_back(over_breaks.copy(), places)));
 }
 
 Region Region::spanned(Keys time) const {

@@ -70,8 +70,8 @@ class Region {
   Region next_of(const Region& stops, Keys time) const;
 
   Region first(Keys over) const;
-  /// At each value of `key`, what there is at the last value before it that has anything.
-  Region delayed(int key) const;
+  /// At each of its `visits`, what there is at the last value of `key` before that has anything.
+  Region delayed(int key, const Region& visits) const;
   /// Each point at every visit from its first to its last.
   Region spanned(Keys time) const;
 

@@ -175,8 +175,9 @@ class Reader {
       }
       access.indices.push_back(read_index(index, einsum_.variables, constants_));
       access.ranks.push_back(std::move(name));
-      if (names_constant(index))
+      if (names_constant(index)) {
         resolved_indices_.emplace_back(text, access.indices.back().str(einsum_.variables));
+      }
     } catch (const ExpressionError& error) {
       throw InputError(location,
                        fmt::format("in the index {} of {}: {}", quote(text), access.tensor, error.what()));

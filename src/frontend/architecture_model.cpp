@@ -108,8 +108,9 @@ class LatencyScope : public Scope {
       for (const auto& action : actions_) all.push_back(Value::object(*action));
       return Value::list(std::move(all));
     }
-    if (!(name.ends_with("latency") || name.ends_with("_actions")) || outer()->find(name))
+    if (!(name.ends_with("latency") || name.ends_with("_actions")) || outer()->find(name)) {
       return std::nullopt;
+    }
     return of_earlier_dialect(name);
   }
   void list_own(std::vector<std::string>& names) const override { names.emplace_back("actions"); }
@@ -125,8 +126,9 @@ class LatencyScope : public Scope {
       const std::string stem(action->source.name);
       if (name == stem + "_actions") return action->own("n_calls");
       if (name == stem + "_latency") return latency_of(*action);
-      if (name == "action2latency")
+      if (name == "action2latency") {
         table.insert(table.end(), {Value::string(stem + "_latency"), latency_of(*action)});
+      }
     }
     return table.empty() ? std::nullopt : std::optional(Value::dictionary(std::move(table)));
   }

@@ -15,6 +15,7 @@ inline constexpr int kMaxBlockNesting = 32;
 inline constexpr int kMaxYamlNesting = 256;
 inline constexpr std::size_t kMaxYamlNodes = 1'000'000;  ///< With aliases expanded.
 inline constexpr std::size_t kMaxExpressionBytes = 65'536;
+inline constexpr std::size_t kMaxTokens = 1'000'000;  ///< Of all template tags and fields.
 inline constexpr int kMaxBrackets = 64;
 inline constexpr int kMaxExpressionHeight = 500;
 inline constexpr int kMaxEvaluationDepth = 600;
@@ -43,6 +44,9 @@ class Budget {
     if (spent_ > kMaxSteps) exhausted();
   }
 
+  /// For a parsed expression that stays in memory, at about 160 bytes a token.
+  void keep_tokens(std::size_t tokens);
+
   /// One level of recursion, for as long as it lives.
   class Descent {
    public:
@@ -64,6 +68,7 @@ class Budget {
   [[noreturn]] static void too_deep();
 
   std::size_t spent_ = 0;
+  std::size_t tokens_ = 0;
   int depth_ = 0;
 };
 

@@ -154,7 +154,7 @@ Rendered Documents::render(const Source& source, Scope& variables) {
     throw InputError({},
                      fmt::format("'{}' is larger than the limit of {} bytes", source.path, kMaxFileBytes));
   }
-  const Template parsed = parse_template(source.path, source.text);
+  const Template parsed = parse_template(source.path, source.text, budget_);
   return File(*this, parsed, source.path, variables, nullptr).render();
 }
 
@@ -166,7 +166,7 @@ const Template& Documents::included(const std::string& path, const Location& bla
     throw InputError(blame, fmt::format("the included files are together larger than the limit of {} bytes",
                                         kMaxFileBytes));
   }
-  return templates_.emplace(path, parse_template(tidy_path(path), text)).first->second;
+  return templates_.emplace(path, parse_template(tidy_path(path), text, budget_)).first->second;
 }
 
 }  // namespace polyfuse::frontend

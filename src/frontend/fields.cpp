@@ -155,8 +155,9 @@ const Node* Fields::chosen(const Node* node) const {
 Value Fields::value(const Node& node, std::string_view key) {
   return blaming(node, key, [&] {
     const Budget::Descent descent(budget_);
-    if (const Node* choice = chosen(&node); choice != &node)
+    if (const Node* choice = chosen(&node); choice != &node) {
       return choice != nullptr ? value(*choice, key) : Value();
+    }
     if (node.is(Kind::Null)) return Value();
     if (node.is(Kind::Map)) {
       budget_.spend(8 + node.entries.size());
@@ -170,7 +171,7 @@ Value Fields::value(const Node& node, std::string_view key) {
     }
     if (!node.tag.empty()) throw ExpressionError(fmt::format("the tag {} has no meaning here", node.tag));
     if (node.quoted && style_ == Style::FreeForm) return Value::string(node.text);
-    return evaluate(node.expression(), Dialect::Field, *this, budget_);
+    return evaluate(node.expression(budget_), Dialect::Field, *this, budget_);
   });
 }
 

@@ -46,8 +46,9 @@ void add_sections(const Node& file, bool is_timeloop, Node& sections, Forest& fo
                {"workload", "arch", "mapping", "renames", "variables", "config", "mapper", "model"});
   }
   for (const Node::Entry& entry : file.entries) {
-    if (is_timeloop && timeloop::may_be_repeated(entry.name()) && sections.find(entry.name()) != nullptr)
+    if (is_timeloop && timeloop::may_be_repeated(entry.name()) && sections.find(entry.name()) != nullptr) {
       continue;
+    }
     add(entry);
   }
 }
@@ -111,8 +112,9 @@ void warn_of_unknown_costs(const Architecture& architecture, std::vector<std::st
       }
     }
     if (ever([](const ComponentModel& model) { return !model.latency; })) missing.emplace_back("throughput");
-    if (ever([](const ComponentModel& model) { return !model.leak_power; }))
+    if (ever([](const ComponentModel& model) { return !model.leak_power; })) {
       missing.emplace_back("leak_power");
+    }
     if (missing.empty()) continue;
     if (gaps.empty()) first = component.location;
     gaps.push_back(fmt::format("{} ({}): {}", component.name, component.component_class, join(missing)));

@@ -14,6 +14,9 @@ class Parser {
  public:
   Parser(std::string_view text, Dialect dialect) : tokens_(tokenize(text)), dialect_(dialect) {}
 
+  /// The end counts as one.
+  std::size_t token_count() const { return tokens_.size(); }
+
   Expression expression();
   /// An expression that leaves a following `if` alone.
   Expression disjunction();

@@ -67,6 +67,7 @@ std::optional<Value> Settings::own(std::string_view name) {
 }
 
 const Node& Settings::overriding(const Node& variables) {
+  if (fields_.map().entries.empty()) return variables;
   Node& result = forest_.make(Kind::Map, variables.location);
   for (Node::Entry entry : variables.entries) {
     if (const int position = fields_.map().position(entry.name()); position >= 0) {

@@ -52,7 +52,8 @@ Expression constant(Value value) {
 
 class Scanner {
  public:
-  Scanner(Location start, std::string_view text) : tag_(std::move(start)), rest_(text) {}
+  Scanner(Location start, std::string_view text, Budget& budget)
+      : tag_(std::move(start)), rest_(text), budget_(budget) {}
 
   std::vector<Statement> run() {
     try {
@@ -76,6 +77,12 @@ class Scanner {
 
   std::vector<Statement>& body() { return open_.empty() ? top_ : open_.back().statement.bodies.back(); }
 
+  Parser parser_of(std::string_view text) {
+    Parser parser(text, Dialect::Template);
+    budget_.keep_tokens(parser.token_count());
+    return parser;
+  }
+
   void skip(std::size_t length) {
     line_ += static_cast<int>(std::count(rest_.begin(), rest_.begin() + length, '\n'));
     rest_.remove_prefix(length);
@@ -92,7 +99,7 @@ class Scanner {
     const char opening = take_tag();
     if (opening == '%') statement();
     if (opening != '{') return;
-    Parser parser(inside_, Dialect::Template);
+    Parser parser = parser_of(inside_);
     add(Kind::Output).expressions.push_back(parser.tuple());
     parser.expect_end();
   }
@@ -131,7 +138,7 @@ class Scanner {
     const std::string_view text = trim(inside_);
     const std::string_view word =
         text.substr(0, std::find_if_not(text.begin(), text.end(), is_name_part) - text.begin());
-    Parser parser(text.substr(word.size()), Dialect::Template);
+    Parser parser = parser_of(text.substr(word.size()));
     if (word == "set") {
       Statement& set = add(Kind::Set);
       set.expressions.push_back(parser.target());
@@ -228,6 +235,7 @@ class Scanner {
   Location tag_;  ///< Of the last tag.
   std::string_view inside_;
   std::string_view rest_;
+  Budget& budget_;
   int line_ = 1;
   std::vector<Statement> top_;
   std::vector<Block> open_;
@@ -235,10 +243,10 @@ class Scanner {
 
 }  // namespace
 
-Template parse_template(std::string file, std::string_view text) {
+Template parse_template(std::string file, std::string_view text, Budget& budget) {
   Template result{std::make_shared<const std::string>(std::move(file))};
   const std::string normal = normalize(text);
-  result.body = Scanner({result.file, 1}, normal).run();
+  result.body = Scanner({result.file, 1}, normal, budget).run();
   return result;
 }
 

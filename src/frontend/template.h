@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "frontend/budget.h"
 #include "frontend/expression.h"
 
 namespace polyfuse::frontend {
@@ -34,6 +35,6 @@ struct Template {
 };
 
 /// Throws InputError.
-Template parse_template(std::string file, std::string_view text);
+Template parse_template(std::string file, std::string_view text, Budget& budget);
 
 }  // namespace polyfuse::frontend

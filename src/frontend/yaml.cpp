@@ -12,6 +12,7 @@
 #include <sstream>
 #include <utility>
 
+#include "frontend/parser.h"
 #include "frontend/text.h"
 
 namespace polyfuse::frontend {
@@ -58,12 +59,14 @@ void refuse_control_characters(const Rendered& rendered) {
 
 /// yaml-cpp reads all of a `[...]` before it reports any of it, at about 200 bytes a token.
 void refuse_huge_flow(const Rendered& rendered) {
-  const auto marks = std::count_if(rendered.text().begin(), rendered.text().end(),
-                                   [](char c) { return c == '[' || c == '{' || c == ','; });
+  const auto marks = std::count_if(rendered.text().begin(), rendered.text().end(), [](char c) {
+    return c == '[' || c == '{' || c == ',' || c == ':' || c == '&' || c == '!';
+  });
   if (static_cast<std::size_t>(marks) <= kMaxYamlNodes) return;
   throw InputError(
       {rendered.origin(0).file},
-      fmt::format("the file has more than the limit of {} commas and opening brackets", kMaxYamlNodes));
+      fmt::format("the file has more than the limit of {} commas, colons, opening brackets, anchors and tags",
+                  kMaxYamlNodes));
 }
 
 }  // namespace
@@ -122,13 +125,16 @@ Value Node::literal() const {
   return Value::string(text);
 }
 
-const Expression& Node::expression() const {
-  if (!expression_) {
-    Value value = literal();
-    expression_ = std::make_unique<const Expression>(value.is(Value::Kind::String)
-                                                         ? parse_expression(text, Dialect::Field)
-                                                         : Expression{.value = std::move(value)});
+const Expression& Node::expression(Budget& budget) const {
+  if (expression_) return *expression_;
+  Expression parsed{.value = literal()};
+  if (parsed.value.is(Value::Kind::String)) {
+    Parser parser(text, Dialect::Field);
+    budget.keep_tokens(parser.token_count());
+    parsed = parser.expression();
+    parser.expect_end();
   }
+  expression_ = std::make_unique<const Expression>(std::move(parsed));
   return *expression_;
 }
 

@@ -49,7 +49,7 @@ struct Node {
   /// A Scalar by the rules of YAML 1.2: a boolean, a number or a string.
   Value literal() const;
   /// A Scalar as a Field expression, parsed only once. Throws ExpressionError.
-  const Expression& expression() const;
+  const Expression& expression(Budget& budget) const;
 
  private:
   std::unique_ptr<std::unordered_map<std::string_view, int>> index_;  ///< Only for large maps.

@@ -95,7 +95,9 @@ class TimeloopsFormat(WritingTest):
         self.assertEqual(first["computes"], 18 * 3)
         self.assertEqual(first["actions"]["Dram"]["In"], {"read": 20, "write": 0})
         self.assertEqual(second["actions"]["Dram"]["Out"], {"read": 0, "write": 16})
-        self.assertEqual(first["component_latency"], {"Dram": 20 / 0.25 * 0.5, "Buffer": 0, "Front": 18 * 0.5})
+        self.assertEqual(
+            first["component_latency"], {"Dram": 20 / 0.25 * 0.5, "Buffer": 0, "Front": 18 * 0.5}
+        )
         self.assertEqual(second["component_latency"]["Back"], 16 * 3 / 4 * 0.5)
         self.assertIsNone(report["energy"])
         self.assertEqual(len(report["warnings"]), 1)

@@ -57,6 +57,16 @@ TEST(Limit, ExpressionLength) {
   EXPECT_TRUE(refuses(with_size(repeat("1", 70000) + "+1"), 1, "the limit of 65536 bytes"));
 }
 
+TEST(Limit, TokensInTemplates) {
+  EXPECT_TRUE(refuses(repeat("{{" + repeat("1+", 400) + "1}}", 1300), 1, "the limit of 1000000 tokens"));
+}
+
+TEST(Limit, TokensInFields) {
+  EXPECT_TRUE(refuses(with_size("1") + "\nvariables: { {% for i in range(1300) %}v{{i}}: " +
+                          repeat("1+", 400) + "1, {% endfor %} }",
+                      2, "the limit of 1000000 tokens"));
+}
+
 TEST(Limit, ChainedDefinitions) {
   EXPECT_TRUE(
       refuses(with_size("1") + "\nvariables: { {% for i in range(999) %}v{{i}}: v{{i + 1}}, {% endfor %} }",

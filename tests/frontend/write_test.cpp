@@ -44,8 +44,9 @@ class Dump {
   void one(const IndexExpression& index) {
     std::vector<Index> point(variables_.size());
     for (Index trial = 0; trial < 8; ++trial) {
-      for (std::size_t v = 0; v < point.size(); ++v)
+      for (std::size_t v = 0; v < point.size(); ++v) {
         point[v] = (trial * trial + 3) * (static_cast<Index>(v) + 2) % 17 - 4;
+      }
       one(index.at(point));
     }
   }
@@ -69,8 +70,9 @@ class Dump {
   void one(const Mapping& m) { add(m.title, m.root); }
   void one(const Chain& c) { add(c.nodes, c.compute, c.branches, c.is_pipeline); }
   void one(const std::variant<Loop, Storage>& node) {
-    if (const Loop* l = std::get_if<Loop>(&node))
+    if (const Loop* l = std::get_if<Loop>(&node)) {
       return add(l->variables, l->tile.size, l->tile.initial, l->dimension);
+    }
     const Storage& s = std::get<Storage>(node);
     add(s.component, s.tensor, s.persistent, s.retain, s.buffers);
   }
@@ -264,6 +266,14 @@ TEST(Write, SaysWhichKeysAreLeftOut) {
             std::string::npos);
   ASSERT_EQ(written.warnings.size(), 1U);
   EXPECT_TRUE(says(written.warnings[0], "d.yaml:3", "would use: min_usage, tensors"));
+}
+
+TEST(WriteError, AliasesExpandPastTheLargestFile) {
+  const Spec spec = load_with_matmul(
+      "arch: {nodes: [!Memory {name: &m " + repeat("M", 100000) +
+      ", size: 1, component_class: Dummy}, !Compute {name: P, component_class: Dummy}]}\nmapping: {nodes: [" +
+      repeat("!Storage {component: *m, tensors: [A]}, ", 100) + "!Compute {einsum: C, component: P}]}");
+  EXPECT_TRUE(says(error_of([&] { write_yaml(spec); }), "w.yaml:1", "it would be larger than the limit"));
 }
 
 TEST(WriteError, TheFileWouldBePastALimit) {

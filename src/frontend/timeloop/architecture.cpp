@@ -101,11 +101,13 @@ class Reader {
     ArchitectureModel model = shared_;
     for (std::size_t c = 0; c < widths_.size(); ++c) {
       // The ratios stay at one action for one value.
-      if (widths_[c] > 0)
+      if (widths_[c] > 0) {
         model.components[c].operands.assign(einsum.operands.size(), {.bits_per_value = widths_[c]});
+      }
     }
-    for (DimensionModel& dimension : model.dimensions)
+    for (DimensionModel& dimension : model.dimensions) {
       dimension.may_reuse.assign(einsum.operands.size(), true);
+    }
     return model;
   }
 
@@ -235,8 +237,9 @@ class Reader {
                       "inside the {} x {} around it",
                       total, component.name, level.mesh[0], level.mesh[1]));
     }
-    for (std::size_t axis = 0; axis < kAxes.size(); ++axis)
+    for (std::size_t axis = 0; axis < kAxes.size(); ++axis) {
       widen(level, axis, mesh[axis] / level.mesh[axis], location);
+    }
   }
 
   /// Fanouts along one axis with no memory between them are one, since a spatial loop names only the axis.

@@ -95,8 +95,9 @@ std::optional<double> Attributes::cycle_seconds() {
   if (const auto own = number({kName}, Bound::Positive)) return own;
   const std::optional<Value> global = variables_.find(kName);
   if (!global) return std::nullopt;
-  if (global->is_number() && global->as_real() > 0 && std::isfinite(global->as_real()))
+  if (global->is_number() && global->as_real() > 0 && std::isfinite(global->as_real())) {
     return global->as_real();
+  }
   throw ExpressionError(fmt::format("'{}' must be a number above 0, but is {}", kName, global->describe()));
 }
 
@@ -134,8 +135,9 @@ ComponentModel Attributes::memory(const Component& component, bool is_dram) {
 ComponentModel Attributes::compute() {
   ComponentModel model;
   model.energy = {std::nullopt, 0.0};
-  if (const auto cycle = cycle_seconds())
+  if (const auto cycle = cycle_seconds()) {
     model.latency = combined(Operation::Divide, calls(kCompute), {.constant = 1 / *cycle});
+  }
   return model;
 }
 

@@ -33,8 +33,9 @@ class Reader {
  public:
   Reader(const Workload& workload, Architecture& architecture, const Context& context)
       : names_(workload), architecture_(architecture), context_(context) {
-    for (const Einsum& einsum : workload.einsums)
+    for (const Einsum& einsum : workload.einsums) {
       einsums_.emplace(einsum.name, static_cast<int>(einsums_.size()));
+    }
     for (int c = 0; c < std::ssize(architecture.components); ++c) {
       if (architecture.components[c].kind != ComponentKind::Container) levels_.push_back(c);
     }
@@ -73,8 +74,9 @@ class Reader {
                                                        "sequential", "pipeline"})));
       }
     }
-    if (!has_ended())
+    if (!has_ended()) {
       throw InputError(list.location, "this list of nodes must end in a compute, a sequential or a pipeline");
+    }
   }
 
  private:
@@ -85,8 +87,9 @@ class Reader {
       const std::vector<int>& inner = draft.branches.back().einsums;
       draft.einsums.insert(draft.einsums.end(), inner.begin(), inner.end());
     }
-    if (chain.branches.empty())
+    if (chain.branches.empty()) {
       throw InputError(node.location, "a split needs at least one list in 'branches'");
+    }
   }
 
   void add_loop(const Node& node, bool is_spatial, Chain& chain, Draft& draft) {
@@ -141,8 +144,9 @@ class Reader {
                                      suggestion(item->text, names_of(names_.workload.tensors))));
       }
       storage.tensor = tensor->second;
-      if (!seen.insert(storage.tensor).second)
+      if (!seen.insert(storage.tensor).second) {
         throw InputError(item->location, fmt::format("{} is listed twice", item->text));
+      }
       chain.nodes.emplace_back(storage);
     }
   }
@@ -196,8 +200,9 @@ class Resolver {
       is_below_loop = true;
     }
     if (is_below_loop && !chain.compute) extents_.infer_producers(draft.einsums);
-    for (std::size_t b = 0; b < chain.branches.size(); ++b)
+    for (std::size_t b = 0; b < chain.branches.size(); ++b) {
       resolve(chain.branches[b], draft.branches[b], level, is_below_loop);
+    }
   }
 
  private:

@@ -157,9 +157,10 @@ class Translator {
     const Node& tuple = required(space, "projection", "a data space");
     const std::vector<std::string_view> indices = tuple_items(tuple);
     const auto [entry, is_new] = ranks_.try_emplace(name.as_name("a data space's 'name'"));
-    if (is_new)
+    if (is_new) {
       entry->second =
           required(space, "dimensions", "the first mention of a data space").as_list("'dimensions'");
+    }
     const std::vector<const Node*>& ranks = entry->second;
     if (indices.size() != ranks.size()) {
       throw InputError(tuple.location, fmt::format("{} has {} dimensions, but this projection has {}",
@@ -175,8 +176,9 @@ class Translator {
     Node& result = forest_.make(Kind::Map, space.location);
     add(result, "name", name);
     add(result, "projection", projection);
-    if (Fields(space, nullptr, budget_).flag(output_key).value_or(false))
+    if (Fields(space, nullptr, budget_).flag(output_key).value_or(false)) {
       add(result, "output", scalar("true", space.location));
+    }
     return result;
   }
 
@@ -192,8 +194,8 @@ class Translator {
       }
       const std::string word(text.begin(), std::find_if_not(text.begin(), text.end(), is_name_part));
       text.remove_prefix(word.size());
-      if (word == "exists")
-        return scalar(result + word + std::string(text), location);  // The parser says why not.
+      // The parser says why not.
+      if (word == "exists") return scalar(result + word + std::string(text), location);
       if (has(dimensions_, word)) {
         if (!has(named_, word)) named_.push_back(word);
         if (!result.empty() && is_digit(result.back())) result += '*';  // `2E1` is no 20.

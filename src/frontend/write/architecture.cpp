@@ -59,8 +59,9 @@ class ComponentWriter {
 
   std::string text() {
     entries_.emplace_back("name", word(component_.name));
-    if (!component_.component_class.empty())
+    if (!component_.component_class.empty()) {
       entries_.emplace_back("component_class", word(component_.component_class));
+    }
     for (std::size_t a = 0; a < actions_.size(); ++a) action_entries_[a].emplace_back("name", actions_[a]);
     if (component_.kind == ComponentKind::Memory) {
       entries_.emplace_back("size",
@@ -68,8 +69,9 @@ class ComponentWriter {
     }
     add_dimensions();
     add_power_gating();
-    if (component_.kind == ComponentKind::Memory || component_.kind == ComponentKind::Toll)
+    if (component_.kind == ComponentKind::Memory || component_.kind == ComponentKind::Toll) {
       add_holder_fields();
+    }
     if (component_.kind != ComponentKind::Container) add_costs();
     return tagged_map(tag_of(component_.kind), entries_);
   }
@@ -83,8 +85,9 @@ class ComponentWriter {
 
   std::string per_einsum(const std::function<std::string(std::size_t)>& value) const {
     Entries values;
-    for (std::size_t e = 0; e < workload_.einsums.size(); ++e)
+    for (std::size_t e = 0; e < workload_.einsums.size(); ++e) {
       values.emplace_back(workload_.einsums[e].name, value(e));
+    }
     return choice(values);
   }
 
@@ -105,8 +108,9 @@ class ComponentWriter {
       }
     }
     Entries values;
-    for (std::size_t t = 0; t < by_tensor.size(); ++t)
+    for (std::size_t t = 0; t < by_tensor.size(); ++t) {
       values.emplace_back(workload_.tensors[t].name, choice(by_tensor[t]));
+    }
     return tensor_map(values);
   }
 
@@ -193,8 +197,9 @@ class ComponentWriter {
   void add_power_gating() {
     if (!component_.powered_for) return;
     std::vector<std::string> computes;
-    for (const int compute : *component_.powered_for)
+    for (const int compute : *component_.powered_for) {
       computes.push_back(word(architecture_.components[compute].name));
+    }
     entries_.emplace_back("powered_for", flow_list(computes));
   }
 
@@ -224,8 +229,9 @@ class ComponentWriter {
       std::vector<std::string> names;
       const std::vector<Operand>& operands = workload_.einsums[e].operands;
       for (std::size_t i = 0; i < operands.size(); ++i) {
-        if (architecture_.models[e].dimensions[dimension].may_reuse[i])
+        if (architecture_.models[e].dimensions[dimension].may_reuse[i]) {
           names.push_back(workload_.tensors[operands[i].tensor].name);
+        }
       }
       is_all = is_all && names.size() == operands.size();
       if (names.empty() && !is_component("Nothing")) return std::string("Nothing");
@@ -255,7 +261,7 @@ class ComponentWriter {
 };
 
 /// Adds all that is inside `outer`. Its last child continues the list, and the others are side branches.
-void add_inside(int outer, const Architecture& architecture, const Workload& workload,
+void add_inside(int outer, const Architecture& architecture, const Workload& workload, Length& length,
                 std::vector<std::string>& nodes) {
   std::vector<int> children;
   for (int c = outer + 1; c < std::ssize(architecture.components); ++c) {
@@ -266,8 +272,8 @@ void add_inside(int outer, const Architecture& architecture, const Workload& wor
         child != children.back() && architecture.components[child].kind != ComponentKind::Compute;
     std::vector<std::string> fork;
     std::vector<std::string>& into = forks ? fork : nodes;
-    into.push_back(ComponentWriter(architecture, workload, child).text());
-    add_inside(child, architecture, workload, into);
+    into.push_back(length.counted(ComponentWriter(architecture, workload, child).text()));
+    add_inside(child, architecture, workload, length, into);
     if (forks) nodes.push_back(tagged_map("!Fork", {{"nodes", block_list(fork)}}));
   }
 }
@@ -276,7 +282,8 @@ void add_inside(int outer, const Architecture& architecture, const Workload& wor
 
 Entries architecture_section(const Architecture& architecture, const Workload& workload) {
   std::vector<std::string> nodes;
-  add_inside(-1, architecture, workload, nodes);
+  Length length;
+  add_inside(-1, architecture, workload, length, nodes);
   return {{"nodes", block_list(nodes)}};
 }
 

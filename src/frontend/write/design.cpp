@@ -19,12 +19,16 @@ std::string body(const Spec& spec) {
 }
 
 /// Written out, a design can be longer or deeper than the files that it came from.
-void check_reading_back(const std::string& text, const Location& location) {
+std::string readable_body(const Spec& spec) {
+  const std::string refusal = "this design cannot be written as a file that reads back: ";
   try {
+    std::string text = body(spec);
     load_sources({{"the written file", text}});
+    return text;
   } catch (const InputError& error) {
-    throw InputError(location,
-                     std::string("this design cannot be written as a file that reads back: ") + error.what());
+    throw InputError(spec.workload.location, refusal + error.what());
+  } catch (const LimitError& error) {
+    throw InputError(spec.workload.location, refusal + error.what());
   }
 }
 
@@ -39,8 +43,7 @@ WrittenDesign write_yaml(const Spec& spec, const Omissions& omissions) {
     written.warnings.push_back(omissions.first.prefix(
         "the written file leaves out the keys that only a mapper or a cost model would use: " + keys));
   }
-  written.text += frontend::write::body(spec);
-  frontend::write::check_reading_back(written.text, spec.workload.location);
+  written.text += frontend::write::readable_body(spec);
   return written;
 }
 

@@ -16,19 +16,20 @@ class Writer {
   Writer(const Architecture& architecture, const Workload& workload)
       : architecture_(architecture), workload_(workload) {}
 
-  std::vector<std::string> nodes(const Chain& chain) const {
+  std::vector<std::string> nodes(const Chain& chain) {
     std::vector<std::string> items;
     for (std::size_t next = 0; next < chain.nodes.size();) {
       if (const Loop* one = std::get_if<Loop>(&chain.nodes[next])) {
-        items.push_back(loop(*one));
+        items.push_back(length_.counted(loop(*one)));
         ++next;
       } else {
-        items.push_back(holders(chain, next));
+        items.push_back(length_.counted(holders(chain, next)));
       }
     }
     if (chain.compute) {
-      items.push_back(tagged_map("!Compute", {{"einsum", word(workload_.einsums[chain.compute->einsum].name)},
-                                              {"component", component(chain.compute->component)}}));
+      items.push_back(length_.counted(
+          tagged_map("!Compute", {{"einsum", word(workload_.einsums[chain.compute->einsum].name)},
+                                  {"component", component(chain.compute->component)}})));
       return items;
     }
     std::vector<std::string> branches;
@@ -49,8 +50,9 @@ class Writer {
     std::transform(loop.variables.begin(), loop.variables.end(), variables.begin(), word);
     Entries entries = {{"rank_variable", variables.size() == 1 ? variables[0] : flow_list(variables)},
                        {"tile_shape", std::to_string(loop.tile.size)}};
-    if (loop.tile.initial != loop.tile.size)
+    if (loop.tile.initial != loop.tile.size) {
       entries.emplace_back("initial_tile_shape", std::to_string(loop.tile.initial));
+    }
     if (!loop.is_spatial()) return tagged_map("!Temporal", entries);
     const Dimension& dimension = architecture_.dimensions[loop.dimension];
     entries.emplace_back("component", component(dimension.component));
@@ -79,6 +81,7 @@ class Writer {
 
   const Architecture& architecture_;
   const Workload& workload_;
+  Length length_;
 };
 
 }  // namespace

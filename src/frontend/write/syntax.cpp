@@ -18,6 +18,12 @@ constexpr std::size_t kLongestImplicitKey = 1000;  ///< YAML allows 1024 charact
 
 }  // namespace
 
+std::string Length::counted(std::string text) {
+  bytes_ += text.size();
+  if (bytes_ <= kMaxFileBytes) return text;
+  throw LimitError(fmt::format("it would be larger than the limit of {} bytes", kMaxFileBytes));
+}
+
 std::string quoted(std::string_view text) {
   std::string result = "\"";
   for (const char c : text) {

@@ -10,6 +10,16 @@ namespace polyfuse::frontend::write {
 /// Keys and values, both in YAML already.
 using Entries = std::vector<std::pair<std::string, std::string>>;
 
+/// Stops a section once it is too long to be read again; through aliases, a short input can be a huge design.
+class Length {
+ public:
+  /// Returns the text. Throws LimitError.
+  std::string counted(std::string text);
+
+ private:
+  std::size_t bytes_ = 0;
+};
+
 /// In double quotes, with nothing in it that the template stage would take for a tag.
 std::string quoted(std::string_view text);
 /// The text as a YAML string, in quotes unless it is a harmless word.

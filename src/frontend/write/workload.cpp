@@ -217,8 +217,10 @@ Entries workload_section(const Workload& workload) {
   }
   std::vector<bool> mentioned(workload.tensors.size());
   Names einsums;
-  for (const Einsum& einsum : workload.einsums)
-    einsums.push_back(EinsumWriter(workload, einsum, mentioned).text());
+  Length length;
+  for (const Einsum& einsum : workload.einsums) {
+    einsums.push_back(length.counted(EinsumWriter(workload, einsum, mentioned).text()));
+  }
   entries.emplace_back("einsums", block_list(einsums));
   return entries;
 }

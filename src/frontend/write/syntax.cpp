@@ -105,7 +105,7 @@ std::string commonest_value(const Entries& entries) {
 }
 
 std::string tensor_map(const Entries& by_name) {
-  const std::string usual = commonest_value(by_name);
+  std::string usual = commonest_value(by_name);
   const auto is_usual = [&](const auto& entry) { return entry.second == usual; };
   if (std::all_of(by_name.begin(), by_name.end(), is_usual)) return usual;
   const bool has_rest = std::none_of(by_name.begin(), by_name.end(), [](const auto& entry) {

@@ -51,6 +51,37 @@ void warn_of_unused_holders(const Workload& workload, const Architecture& archit
   }
 }
 
+/// `settled` marks the tensors that an einsum writes or that have a home already.
+void warn_of_free_inputs(const Spec& spec, const Chain& chain, bool under_loop, std::vector<bool>& settled,
+                         Evaluation& evaluation) {
+  const std::vector<Component>& components = spec.architecture->components;
+  for (const auto& node : chain.nodes) {
+    const Storage* storage = std::get_if<Storage>(&node);
+    under_loop = under_loop || (storage == nullptr && !std::get<Loop>(node).is_spatial());
+    if (storage == nullptr || settled[storage->tensor]) continue;
+    settled[storage->tensor] = true;
+    int outer = components[storage->component].outer;
+    while (outer >= 0 && components[outer].kind != ComponentKind::Memory) outer = components[outer].outer;
+    if (!under_loop || outer < 0) continue;
+    evaluation.warnings.push_back(storage->location.prefix(fmt::format(
+        "the input '{}' has its home below a loop, so each of its tiles appears in '{}' for free; "
+        "hold it in '{}' too, to count fetching them",
+        spec.workload.tensors[storage->tensor].name, components[storage->component].name,
+        components[outer].name)));
+  }
+  for (const Chain& branch : chain.branches)
+    warn_of_free_inputs(spec, branch, under_loop, settled, evaluation);
+}
+
+void warn_of_free_inputs(const Spec& spec, Evaluation& evaluation) {
+  std::vector<bool> written(spec.workload.tensors.size());
+  for (const Einsum& einsum : spec.workload.einsums) {
+    for (const Operand& operand : einsum.operands)
+      written[operand.tensor] = written[operand.tensor] || operand.is_output;
+  }
+  if (spec.mapping) warn_of_free_inputs(spec, spec.mapping->root, false, written, evaluation);
+}
+
 /// The joules that charging every powered instance of a component would add.
 double uncharged_leakage(const Architecture& architecture, const Evaluation& evaluation, int component) {
   double joules = 0;
@@ -111,6 +142,7 @@ Evaluation price(const Spec& spec, Counts counts) {
 
   warn_of_padding(spec.workload, evaluation);
   warn_of_unused_holders(spec.workload, architecture, evaluation);
+  warn_of_free_inputs(spec, evaluation);
   warn_of_uncharged_leakage(architecture, evaluation);
   return evaluation;
 }

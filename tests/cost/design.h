@@ -88,11 +88,14 @@ struct Design {
     counts.pipelines.push_back({bounds, arrivals, line(40 + static_cast<int>(counts.pipelines.size()))});
   }
 
-  Spec spec() const { return {.workload = workload, .architecture = architecture, .warnings = warnings}; }
+  Spec spec() const {
+    return {.workload = workload, .architecture = architecture, .mapping = mapping, .warnings = warnings};
+  }
   Evaluation priced() const { return price(spec(), counts); }
 
   Workload workload;
   Architecture architecture;
+  std::optional<Mapping> mapping;
   std::vector<std::string> warnings;
   Counts counts;
 };

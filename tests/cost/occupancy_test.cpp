@@ -136,5 +136,15 @@ TEST(Warnings, CoverTheSpecPaddingAndUnusedHolders) {
                           StartsWith("design.yaml:20: no einsum beneath this node uses 'X'")));
 }
 
+TEST(Warnings, CoverAnInputWhoseTilesComeFromNowhere) {
+  Design design;
+  const Storage in_buffer{.component = kBuffer, .tensor = kX, .location = line(31)};
+  design.mapping = Mapping{.root = {.nodes = {Loop{{"i"}}, in_buffer}}};
+  EXPECT_THAT(design.priced().warnings,
+              ElementsAre(StartsWith("design.yaml:31: the input 'X' has its home below a loop")));
+  design.mapping = Mapping{.root = {.nodes = {Loop{{"i"}}, Storage{kDram, kX}, in_buffer}}};
+  EXPECT_THAT(design.priced().warnings, ElementsAre());
+}
+
 }  // namespace
 }  // namespace polyfuse::testing

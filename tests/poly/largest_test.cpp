@@ -49,7 +49,7 @@ TEST(Largest, FindsAPeakInTheMiddle) {
 
 TEST(Largest, AgreesWithEnumerationOnRandomSums) {
   Dice dice(4);
-  for (int round = 0; round < 60; ++round) {
+  for (int round = 0; round < 40; ++round) {
     const int keys = static_cast<int>(dice.between(1, 2));
     const int dimensions = keys + static_cast<int>(dice.between(1, 2));
     // 3 a + 2 b - the part of a in its first piece

@@ -148,11 +148,11 @@ class TrafficCounter {
 
   bool skips(int component) const { return model_->components[component].skip_initial_output_write; }
 
-  /// The child's fills, as a component above it sees them.
-  Remainder sent_down(const Child& child, int parent, Keys distinct) const {
+  /// The child's fills, as a component above it sees them. A toll passes only what the child takes.
+  Remainder sent_down(const Child& child, bool would_skip, Keys distinct) const {
     const Remainder& fills = child.exchange.fills;
-    return skips(parent) && skips(child.component) ? fills.keep(distinct)
-                                                   : Remainder{fills.whole.keep(distinct), {}};
+    return would_skip && skips(child.component) ? fills.keep(distinct)
+                                                : Remainder{fills.whole.keep(distinct), {}};
   }
 
   // From the leaf up. A memory's counts are complete once it has served its child and met its own parent.
@@ -169,7 +169,7 @@ class TrafficCounter {
         continue;
       }
       HolderCounts& counts = *holders_[number].counts;
-      const Count moved = meters_[kRead].add(sent_down(child, component, distinct)) +
+      const Count moved = meters_[kRead].add(sent_down(child, skips(component), distinct)) +
                           meters_[kWrite].add({child.exchange.drains.keep(distinct), {}});
       counts.served += moved * repeats_;
       if (child.counts != nullptr) child.counts->parent_moved += moved * repeats_;
@@ -184,10 +184,8 @@ class TrafficCounter {
   }
 
   void pass_toll(const HolderNode& toll, const Child& child, Keys distinct, int operand) {
-    const HolderNode* parent = &toll;
-    while (parent->is_toll) parent = &tree_.holders[parent->above];
     const OperandModel& charged = model_->components[toll.storage->component].operands[operand];
-    if (charged.tolled_down) meters_[kRead].add(sent_down(child, parent->storage->component, distinct));
+    if (charged.tolled_down) meters_[kRead].add(sent_down(child, true, distinct));
     if (charged.tolled_up) meters_[kRead].add({child.exchange.drains.keep(distinct), {}});
   }
 

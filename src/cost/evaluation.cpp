@@ -6,6 +6,7 @@
 
 #include "cost/einsum_cost.h"
 #include "cost/leakage.h"
+#include "cost/mapping_warnings.h"
 #include "cost/occupancy.h"
 #include "cost/pipeline_leakage.h"
 #include "cost/timeline.h"
@@ -29,57 +30,6 @@ void add_up(const Architecture& architecture, Evaluation& evaluation) {
   if (std::isinf(evaluation.latency.value_or(0)) || std::isinf(evaluation.energy.value_or(0))) {
     throw InputError(architecture.location, "the total energy or latency is too large for a double");
   }
-}
-
-void warn_of_padding(const Workload& workload, Evaluation& evaluation) {
-  for (const int padded : evaluation.counts.padded_tensors) {
-    const Tensor& tensor = workload.tensors[padded];
-    evaluation.warnings.push_back(tensor.location.prefix(
-        fmt::format("a consumer reads elements of '{}' that its producer never writes; they are taken as "
-                    "zero padding and counted like any other",
-                    tensor.name)));
-  }
-}
-
-void warn_of_unused_holders(const Workload& workload, const Architecture& architecture,
-                            Evaluation& evaluation) {
-  for (const HolderCounts& holder : evaluation.counts.holders) {
-    if (!holder.einsums.empty()) continue;
-    evaluation.warnings.push_back(holder.location.prefix(
-        fmt::format("no einsum beneath this node uses '{}', so '{}' holds none of it here",
-                    workload.tensors[holder.tensor].name, architecture.components[holder.component].name)));
-  }
-}
-
-/// `settled` marks the tensors that an einsum writes or that have a home already.
-void warn_of_free_inputs(const Spec& spec, const Chain& chain, bool under_loop, std::vector<bool>& settled,
-                         Evaluation& evaluation) {
-  const std::vector<Component>& components = spec.architecture->components;
-  for (const auto& node : chain.nodes) {
-    const Storage* storage = std::get_if<Storage>(&node);
-    under_loop = under_loop || (storage == nullptr && !std::get<Loop>(node).is_spatial());
-    if (storage == nullptr || settled[storage->tensor]) continue;
-    settled[storage->tensor] = true;
-    int outer = components[storage->component].outer;
-    while (outer >= 0 && components[outer].kind != ComponentKind::Memory) outer = components[outer].outer;
-    if (!under_loop || outer < 0) continue;
-    evaluation.warnings.push_back(storage->location.prefix(fmt::format(
-        "the input '{}' has its home below a loop, so each of its tiles appears in '{}' for free; "
-        "hold it in '{}' too, to count fetching them",
-        spec.workload.tensors[storage->tensor].name, components[storage->component].name,
-        components[outer].name)));
-  }
-  for (const Chain& branch : chain.branches)
-    warn_of_free_inputs(spec, branch, under_loop, settled, evaluation);
-}
-
-void warn_of_free_inputs(const Spec& spec, Evaluation& evaluation) {
-  std::vector<bool> written(spec.workload.tensors.size());
-  for (const Einsum& einsum : spec.workload.einsums) {
-    for (const Operand& operand : einsum.operands)
-      written[operand.tensor] = written[operand.tensor] || operand.is_output;
-  }
-  if (spec.mapping) warn_of_free_inputs(spec, spec.mapping->root, false, written, evaluation);
 }
 
 /// The joules that charging every powered instance of a component would add.
@@ -140,9 +90,7 @@ Evaluation price(const Spec& spec, Counts counts) {
   add_up(architecture, evaluation);
   cost::measure_occupancy(spec.workload, architecture, evaluation);
 
-  warn_of_padding(spec.workload, evaluation);
-  warn_of_unused_holders(spec.workload, architecture, evaluation);
-  warn_of_free_inputs(spec, evaluation);
+  cost::warn_of_mapping(spec, evaluation);
   warn_of_uncharged_leakage(architecture, evaluation);
   return evaluation;
 }

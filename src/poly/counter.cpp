@@ -14,6 +14,8 @@ namespace {
 constexpr long kBudget = 150'000'000;
 /// A cell of at most so many lines along its longest variable is split, which beats setting up cones.
 constexpr double kFewLines = 32;
+/// About what it costs to go through one such line.
+constexpr double kWorkPerLine = 200;
 
 Index extent(Span span) {
   return span.high - span.low + 1;
@@ -81,7 +83,7 @@ std::optional<Cell> peel_ragged_edge(Cell& cell) {
 }
 
 /// The operands of an einsum, and the einsums of a fused group, ask for the same few polytopes.
-std::optional<Count> count_by_cones_once(const Box& box, const System& system, long& work) {
+std::optional<Count> count_by_cones_once(const Box& box, const System& system, long& work, long budget) {
   constexpr std::size_t kMaxRemembered = 4096;
   thread_local std::map<std::vector<Index>, std::pair<Count, long>> known;
   std::vector<Index> description{system.variables};
@@ -91,8 +93,8 @@ std::optional<Count> count_by_cones_once(const Box& box, const System& system, l
   }
   if (const auto found = known.find(description); found != known.end()) {
     // Charged again, so that whether a set is refused does not depend on what was counted before.
-    work += found->second.second;
-    return work > kBudget ? std::nullopt : std::optional(found->second.first);
+    work = std::min(budget + 1, work + found->second.second);
+    return work > budget ? std::nullopt : std::optional(found->second.first);
   }
   std::vector<Row> rows = system.rows;
   std::erase_if(rows, [&](const Row& row) {
@@ -102,7 +104,7 @@ std::optional<Count> count_by_cones_once(const Box& box, const System& system, l
     return least >= 0;
   });
   const long start = work;
-  const std::optional<Count> points = count_by_cones(box, rows, work, kBudget);
+  const std::optional<Count> points = count_by_cones(box, rows, work, budget);
   if (known.size() == kMaxRemembered) known.clear();
   if (points) known.emplace(std::move(description), std::pair{*points, work - start});
   return points;
@@ -155,11 +157,27 @@ Count Counter::count_connected(Cell cell) {
     if (open.size() <= 3 || extent(cell.box[open[0]]) > 3) {
       Box box;
       for (const int variable : open) box.push_back({0, extent(cell.box[variable]) - 1});
-      if (const std::optional<Count> points = count_by_cones_once(box, system, work_)) return *points;
+      // Skewed cones can take longer than going through the points would.
+      const auto allowance = static_cast<long>(std::min(lines * kWorkPerLine, double{kBudget} / 8));
+      if (const std::optional<Count> points = count_by_cones_once(box, system, work_, work_ + allowance))
+        return *points;
+      if (const std::optional<Count> points = enumerate(cell, work_ + allowance)) return *points;
     }
   }
   Cell upper = cell.split(open[0]);
   return count_both(std::move(cell), std::move(upper));
+}
+
+std::optional<Count> Counter::enumerate(Cell cell, long budget) {
+  work_ += 2 * std::ssize(cell.undecided) + 8;
+  if (work_ > budget) return std::nullopt;
+  if (!cell.tighten()) return 0;
+  const int variable = cell.most_telling(static_cast<int>(cell.box.size()));
+  if (variable < 0) return count(std::move(cell));
+  Cell upper = cell.split(variable);
+  const std::optional<Count> lower_points = enumerate(std::move(cell), budget);
+  const std::optional<Count> upper_points = enumerate(std::move(upper), budget);
+  return lower_points && upper_points ? std::optional(*lower_points + *upper_points) : std::nullopt;
 }
 
 Count Counter::count_both(Cell one, Cell other) {

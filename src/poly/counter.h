@@ -8,7 +8,7 @@ namespace polyfuse::poly {
 /// Counts integer points exactly, by structure: it takes out variables that others determine, multiplies
 /// the counts of variables that nothing ties together, and counts what is left in closed form. Where that
 /// is not to be had, or the set is tiny, it splits boxes until each lies wholly inside or outside.
-/// All counts of one counter share a budget of about two seconds, past which it throws LimitError.
+/// All counts of one counter share a budget of a few seconds, past which it throws LimitError.
 class Counter {
  public:
   Count count(System system);
@@ -17,6 +17,8 @@ class Counter {
  private:
   /// The cell's undecided inequalities tie all of its open variables together.
   Count count_connected(Cell cell);
+  /// By halving boxes alone. Nothing, once the work passes `budget`.
+  std::optional<Count> enumerate(Cell cell, long budget);
   Count count_both(Cell one, Cell other);
 
   long work_ = 0;

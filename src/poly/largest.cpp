@@ -279,16 +279,25 @@ class Search {
   Counter counter_;
 };
 
+std::optional<Count> search_each_group(const std::vector<WeightedPiece>& pieces, int keys) {
+  std::optional<Count> best = 0;
+  try {
+    for (const Group& group : groups_of(pieces, keys)) {
+      if (best) best = Search(group, keys).run(*best);
+    }
+  } catch (const LimitError&) {
+    // A loosened or skewed piece can pass a limit that no real tile comes near.
+    return std::nullopt;
+  }
+  return best;
+}
+
 }  // namespace
 
 Count largest_sum(std::span<const CountTerm> terms, int keys, int few) {
   const std::vector<WeightedPiece> pieces = pieces_of(terms, keys);
   if (const std::optional<Count> largest = visit_each(pieces, keys, few)) return *largest;
-  std::optional<Count> best = 0;
-  for (const Group& group : groups_of(pieces, keys)) {
-    if (best) best = Search(group, keys).run(*best);
-  }
-  if (best) return *best;
+  if (const std::optional<Count> largest = search_each_group(pieces, keys)) return *largest;
   if (const std::optional<Count> largest = visit_each(pieces, keys, kMaxVisits)) return *largest;
   throw LimitError("its tiles have too many different shapes to find the largest");
 }

@@ -8,6 +8,8 @@
 namespace polyfuse::poly {
 namespace {
 
+constexpr Index kMaxScaled = Index{1} << 20;
+
 /// Divides rows by their common factor, and keeps the tightest of parallel ones. False if one cannot hold.
 bool normalize(std::vector<Row>& rows) {
   for (Row& row : rows) {
@@ -51,13 +53,26 @@ std::vector<Band> bands_of(const std::vector<Row>& rows) {
   return bands;
 }
 
+/// Taking out floor after floor multiplies rows again and again, which must stop well short of overflow.
+bool can_scale(const Row& row, Index factor) {
+  const auto terms =
+      std::count_if(row.coefficients.begin(), row.coefficients.end(), [](Index c) { return c != 0; });
+  const auto is_modest = [&](Index coefficient) {
+    return Wide{std::abs(coefficient)} * factor <= kMaxScaled;
+  };
+  return Wide{std::abs(row.constant)} * factor <= kIndexLimit &&
+         (terms == 1 || std::all_of(row.coefficients.begin(), row.coefficients.end(), is_modest));
+}
+
 // In 4 t <= x <= 4 t + 3, t is floor(x / 4) and adds no points. Elsewhere t >= s is then x >= 4 s, so t can
 // go if all its other coefficients are 1 or -1. An equality, with a width of 1, allows any.
 bool eliminate_floor(System& system, const Band& band, int variable) {
   const Index own = system.rows[band.one].coefficients[variable];
   if (std::abs(own) != band.width) return false;
   for (int r = 0; r < std::ssize(system.rows) && band.width > 1; ++r) {
-    if (r != band.one && r != band.other && std::abs(system.rows[r].coefficients[variable]) > 1) return false;
+    const Row& row = system.rows[r];
+    if (r == band.one || r == band.other || row.coefficients[variable] == 0) continue;
+    if (std::abs(row.coefficients[variable]) > 1 || !can_scale(row, band.width)) return false;
   }
   std::vector<Row> rows;
   for (int r = 0; r < std::ssize(system.rows); ++r) {
@@ -91,8 +106,11 @@ bool join_digits(System& system, const Band& band, int kept) {
         apart = row[low] == 0 ? std::abs(row[high]) > 1 : Wide{row[low]} * radix != row[high];
       }
       if (apart || !together) continue;
-      system.add_column(high, -radix, low);
-      return eliminate_floor(system, band, high);
+      System joined = system;
+      joined.add_column(high, -radix, low);
+      if (!eliminate_floor(joined, band, high)) continue;
+      system = std::move(joined);
+      return true;
     }
   }
   return false;

@@ -76,8 +76,11 @@ void TrafficCounter::count_holder(const Holdings& holdings, int position,
       counts.fills += book(account, kWrite, holder.component, charges.fills);
       counts.drains += book(account, kRead, holder.component, charges.drains);
     }
-    counts.parent_moved += book_above(holder, leaf, kRead, charges.fetches);
-    counts.parent_moved += book_above(holder, leaf, kWrite, charges.drains);
+    const Account parent{leaf, tree_.holders[holder.parent].component, holder.tensor};
+    counts.parent_moved += book(parent, kRead, holder.component, charges.fetches);
+    counts.parent_moved += book(parent, kWrite, holder.component, charges.drains);
+    book_tolls(holder, leaf, kRead, charges.fills);
+    book_tolls(holder, leaf, kWrite, charges.drains);
   }
   holders[holder.parent].served += counts.parent_moved;
 }
@@ -103,8 +106,8 @@ void TrafficCounter::count_copy(int leaf) {
   book({leaf, target.component, tensor}, kWrite, inner, transfers);
 }
 
-Count TrafficCounter::book_above(const Holder& child, int leaf, int action,
-                                 const std::vector<Transfer>& transfers) {
+void TrafficCounter::book_tolls(const Holder& child, int leaf, int action,
+                                const std::vector<Transfer>& transfers) {
   const int operand = tree_.leaves[leaf].operand_of(child.tensor);
   for (const int toll : child.tolls) {
     const int component = tree_.holders[toll].component;
@@ -113,8 +116,6 @@ Count TrafficCounter::book_above(const Holder& child, int leaf, int action,
       book({leaf, component, child.tensor}, kRead, child.component, transfers);
     }
   }
-  return book({leaf, tree_.holders[child.parent].component, child.tensor}, action, child.component,
-              transfers);
 }
 
 Count TrafficCounter::book(const Account& account, int action, int inner,

@@ -44,8 +44,8 @@ class TrafficCounter {
   /// Books transfers of an instance of `inner` at that component or at one outside it, where those that
   /// can share count once. Returns how many values that is, with `n_instances`.
   Count book(const Account& account, int action, int inner, const std::vector<Transfer>& transfers);
-  /// The same for the parent of a holder and for the Tolls on the way. Returns the parent's values.
-  Count book_above(const Holder& child, int leaf, int action, const std::vector<Transfer>& transfers);
+  /// The same for the Tolls between a holder and its parent.
+  void book_tolls(const Holder& child, int leaf, int action, const std::vector<Transfer>& transfers);
 
   const Execution& execution_;
   const Tree& tree_;

@@ -146,5 +146,15 @@ TEST(Warnings, CoverAnInputWhoseTilesComeFromNowhere) {
   EXPECT_THAT(design.priced().warnings, ElementsAre());
 }
 
+TEST(Warnings, CoverATollThatACopyPassesBy) {
+  Design design;
+  design.workload.einsums[0].is_copy = true;
+  design.architecture.components[kBuffer].kind = ComponentKind::Toll;
+  const Storage toll{.component = kBuffer, .tensor = kX, .location = line(31)};
+  design.mapping = Mapping{.root = {.nodes = {Storage{kDram, kX}, toll}, .compute = Compute{0, kMac}}};
+  EXPECT_THAT(design.priced().warnings,
+              ElementsAre(StartsWith("design.yaml:31: the copy 'E0' moves data straight")));
+}
+
 }  // namespace
 }  // namespace polyfuse::testing

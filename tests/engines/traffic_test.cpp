@@ -121,6 +121,23 @@ TEST_P(Movement, TollCountsWhatPassesInItsDirection) {
   EXPECT_EQ(result.reads("Z", "Dram", "Z"), 2 * 12);
 }
 
+TEST_P(Movement, TollPassesOnlyWhatTheChildTakes) {
+  // Dram reads Z for all 3 visits, but Buffer starts from zero and takes only the later 2.
+  constexpr std::string_view kEagerDram = R"(arch:
+  nodes:
+  - !Memory {name: Dram, component_class: Dummy, size: inf, skip_initial_output_write: false}
+  - !Toll {name: Link, component_class: Dummy, direction: down}
+  - !Memory {name: Buffer, component_class: Dummy, size: inf}
+  - !Compute {name: Mac, component_class: Dummy}
+)";
+  const Result result = run(design(
+      matmul(),
+      {storage("Dram", "X, W, Z"), toll("Link", "Z"), temporal("k", 2), storage("Buffer", "Z"), compute("Z")},
+      kEagerDram));
+  EXPECT_EQ(result.reads("Z", "Dram", "Z"), 3 * 12);
+  EXPECT_EQ(result.reads("Z", "Link", "Z"), 2 * 12);
+}
+
 std::string copy_into(std::string_view component) {
   return design({einsum("Near[m] = Far[m]", "0 <= m < 8", "is_copy_operation: true"),
                  einsum("Out[m, n] = Near[m] * W[n]", "0 <= m < 8, 0 <= n < 3")},

@@ -3,6 +3,7 @@
 
 #include <benchmark/benchmark.h>
 
+#include <chrono>
 #include <cstdio>
 
 #include "polyfuse/driver/driver.h"
@@ -25,12 +26,30 @@ void add(const std::string& name, const Work& work) {
   benchmark::RegisterBenchmark(name.c_str(), repeat)->Unit(benchmark::kMicrosecond);
 }
 
+/// As in a real run, each evaluation follows the loading of its spec, which is not timed.
+void add_first_evaluation(const std::string& name, const Design& design) {
+  const auto repeat = [design](benchmark::State& state) {
+    while (state.KeepRunning()) {
+      const Spec spec = load_files(design.files, design.settings);
+      const auto start = std::chrono::steady_clock::now();
+      const Evaluation evaluation = evaluate(spec);
+      state.SetIterationTime(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+      benchmark::DoNotOptimize(evaluation);
+    }
+  };
+  benchmark::RegisterBenchmark(name.c_str(), repeat)
+      ->Unit(benchmark::kMicrosecond)
+      ->UseManualTime()
+      ->Iterations(3);
+}
+
 void add_stages(const std::string& name, const Design& design) {
   const auto spec = std::make_shared<const Spec>(load_files(design.files, design.settings));
   const auto evaluation = std::make_shared<const Evaluation>(evaluate(*spec));
   const auto plan = std::make_shared<const Plan>(*spec);
   add(name + "/load", [design] { return load_files(design.files, design.settings); });
-  add(name + "/evaluate", [spec] { return evaluate(*spec); });  // With a fresh plan each time.
+  add_first_evaluation(name + "/evaluate", design);
+  add(name + "/again", [spec] { return evaluate(*spec); });  // With a fresh plan, but warm caches.
   add(name + "/run_plan", [spec, plan] { return plan->run(); });
   add(name + "/price", [spec, evaluation] { return price(*spec, evaluation->counts); });  // With a copy.
   add(name + "/json", [spec, evaluation] { return evaluation_json(*spec, *evaluation); });

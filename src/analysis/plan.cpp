@@ -38,10 +38,10 @@ Counts Plan::run(const Sizes& sizes, const RunOptions& options) const {
   }
 
   const analysis::Trace trace(compiled_->tree, options.relations);
-  const analysis::Tiling tiling(compiled_->tree, sizes, options.arithmetic, trace);
+  analysis::Tiling tiling(compiled_->tree, sizes, options.arithmetic, trace);
   // Before counting, which takes for granted that every read finds its element.
   std::vector<int> padded = analysis::check_dataflow(tiling);
-  Counts counts = analysis::count_traffic(tiling, trace);
+  Counts counts = analysis::count_traffic(std::move(tiling), trace);
   counts.padded_tensors = std::move(padded);
   return counts;
 }

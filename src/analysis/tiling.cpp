@@ -12,24 +12,30 @@ using poly::Relation;
 
 Tiling::Tiling(const Tree& tree, const Sizes& sizes, Arithmetic arithmetic, const Trace& trace)
     : tree_(tree),
+      arithmetic_(arithmetic),
       sizes_(sizes),
       trace_(trace),
       einsums_(tree.einsums.size()),
       radices_(tree.loops.size(), 1) {
-  for (int number = 0; number < std::ssize(einsums_); ++number) {
-    const Einsum& einsum = *tree.einsums[number].einsum;
-    EinsumTiling& own = einsums_[number];
-    within_limits(einsum.location, "einsum", einsum.name, [&] {
-      own.space = iteration_space(einsum, sizes.ranges[tree.einsums[number].number], arithmetic);
-      own.cutting = poly::Cutting(own.space);
-      trace.operations("iteration space", number, einsum.location, own.space);
-    });
+  for (int einsum = 0; einsum < std::ssize(einsums_); ++einsum) {
+    if (tree.einsums[einsum].split < 0) start(einsum);
   }
   tile_chain(tree.chains[0]);
 }
 
+void Tiling::start(int einsum) {
+  const EinsumNode& node = tree_.einsums[einsum];
+  EinsumTiling& own = einsums_[einsum];
+  within_limits(node.einsum->location, "einsum", node.einsum->name, [&] {
+    own.space = iteration_space(*node.einsum, sizes_.ranges[node.number], arithmetic_);
+    own.cutting = poly::Cutting(own.space);
+    trace_.operations("iteration space", einsum, node.einsum->location, own.space);
+  });
+}
+
 void Tiling::tile_chain(const ChainNode& chain) {
   for (const int producer : chain.settled) {
+    start(producer);
     const ChainNode& split = tree_.chains[chain.parent];
     within_limits(tree_, producer, split.depth, [&] { settle(producer); });
   }

@@ -28,6 +28,8 @@ class Tiling {
   poly::Relation touched(std::span<const Use> uses, Keys keys) const;
   /// An einsum's coordinate along a fanout, from the keys of its loops there.
   std::vector<poly::KeyTerm> coordinate(const EinsumNode& einsum, const DimensionNode& dimension) const;
+  /// Frees an einsum's relations, once nothing will ask about it or an earlier einsum.
+  void forget(int einsum) { einsums_[einsum] = {}; }
 
  private:
   struct EinsumTiling {
@@ -41,6 +43,7 @@ class Tiling {
     std::optional<poly::Relation> not_retained;
   };
 
+  void start(int einsum);
   void tile_chain(const ChainNode& chain);
   void apply_loop(int number);
   void remember(int einsum, int depth);
@@ -51,6 +54,7 @@ class Tiling {
   void finish(int einsum);
 
   const Tree& tree_;
+  Arithmetic arithmetic_;
   const Sizes& sizes_;
   const Trace& trace_;
   std::vector<EinsumTiling> einsums_;

@@ -21,8 +21,7 @@ struct Child {
 
 class TrafficCounter {
  public:
-  TrafficCounter(const Tiling& tiling, const Trace& trace)
-      : tiling_(tiling), tree_(tiling.tree()), trace_(trace) {}
+  TrafficCounter(Tiling& tiling, const Trace& trace) : tiling_(tiling), tree_(tiling.tree()), trace_(trace) {}
 
   Counts run() {
     holders_.resize(tree_.holders.size());
@@ -39,12 +38,14 @@ class TrafficCounter {
                                                                            .buffers = storage.buffers,
                                                                            .stages = holder.stages});
     }
+    for (const ChainNode& chain : tree_.chains) {
+      if (chain.chain->is_pipeline) count_pipeline(chain);
+    }
     counts_.einsums.reserve(tree_.einsums.size());
     for (int einsum = 0; einsum < std::ssize(tree_.einsums); ++einsum) {
       within_limits(tree_, einsum, tree_.einsums[einsum].depth(), [&] { count_einsum(einsum); });
-    }
-    for (const ChainNode& chain : tree_.chains) {
-      if (chain.chain->is_pipeline) count_pipeline(chain);
+      // Reusing its memory keeps a long chain in the cache.
+      tiling_.forget(einsum);
     }
     return std::move(counts_);
   }
@@ -74,7 +75,7 @@ class TrafficCounter {
       counts.steps = one_at_a_time
                          ? counts.computes
                          : tiling_.operations(einsum, node_->time).visits(node_->time).count() * repeats_;
-      counts.traffic.reserve(3 * node_->holders.size());
+      counts.traffic.reserve(2 * node_->holders.size());
       for (int operand = 0; operand < std::ssize(node_->holders); ++operand) count_operand({einsum, operand});
     }
     std::sort(counts.traffic.begin(), counts.traffic.end(), [](const Traffic& a, const Traffic& b) {
@@ -132,7 +133,10 @@ class TrafficCounter {
       state.exchanges = std::move(holding.exchanges);
     }
     counts.einsums.push_back(node_->number);
-    return holder.is_home() ? Exchange() : std::move(state.exchanges[counts.einsums.size() - 1]);
+    if (holder.is_home()) return {};
+    Exchange exchange = std::move(state.exchanges[counts.einsums.size() - 1]);
+    if (counts.einsums.size() == holder.uses.size()) state.exchanges = std::vector<Exchange>();
+    return exchange;
   }
 
   /// The keys by which `parent` tells transfers apart. Instances of the child that agree in them share one.
@@ -226,7 +230,7 @@ class TrafficCounter {
     open_.reset();
   }
 
-  const Tiling& tiling_;
+  Tiling& tiling_;
   const Tree& tree_;
   const Trace& trace_;
   Counts counts_;
@@ -242,7 +246,7 @@ class TrafficCounter {
 
 }  // namespace
 
-Counts count_traffic(const Tiling& tiling, const Trace& trace) {
+Counts count_traffic(Tiling tiling, const Trace& trace) {
   return TrafficCounter(tiling, trace).run();
 }
 

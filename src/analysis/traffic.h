@@ -5,6 +5,6 @@
 namespace polyfuse::analysis {
 
 /// The operations, occupancy and traffic of a legal tiling.
-Counts count_traffic(const Tiling& tiling, const Trace& trace);
+Counts count_traffic(Tiling tiling, const Trace& trace);
 
 }  // namespace polyfuse::analysis

@@ -17,6 +17,16 @@ struct Declined {
 template <typename T, int N>
 class Few {
  public:
+  Few() = default;
+  // Copying only what is in use keeps a block within two or three cache lines.
+  Few(const Few& other) { *this = other; }
+  Few& operator=(const Few& other) {
+    if (this == &other) return *this;
+    size_ = other.size_;
+    for (int place = 0; place < size_; ++place) items_[place] = other.items_[place];
+    return *this;
+  }
+
   int size() const { return size_; }
   bool empty() const { return size_ == 0; }
   T* begin() { return items_.data(); }
@@ -67,9 +77,11 @@ inline constexpr int kMaxRuns = 4;
 ///   value = base + sum of slide.step (key - slide.first) + one offset from each run.
 /// The tiles of 4 of p in 0..11, under a window of 3 taps, are {base 0, slide {0, 3, 4}, run {6, 1}}.
 struct Block {
+  Block() {}  // Not defaulted, or a vector would fill its unused room with zeros.
+
   Index base = 0;
-  Few<Slide, kMaxSlides> slides;
   Few<Run, kMaxRuns> runs;  ///< Each step is greater than any sum of offsets of the runs before it.
+  Few<Slide, kMaxSlides> slides;
 
   /// Whether the pattern is an interval.
   bool is_solid() const { return runs.empty() || (runs.size() == 1 && runs[0].step == 1); }

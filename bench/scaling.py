@@ -35,7 +35,7 @@ MOST_MEGABYTES = 200
 MOST_RATIO = 1.5
 MOST_LOOPS_WITH_A_TARGET = 2
 MOST_REPEATS_WITHOUT_A_TARGET = 3
-NOISY_SECONDS = 0.05  # A shorter process needs more runs for a steady ratio.
+NOISY_SECONDS = 0.1  # A shorter process needs more runs for a steady ratio.
 # A design may outgrow its memories at ten times its extents. It is counted and reported all the same.
 REPORTED = (0, 1)
 

@@ -223,8 +223,7 @@ TEST(MappingError, EmptySplit) {
 }
 
 TEST(MappingError, BranchWithoutCompute) {
-  EXPECT_TRUE(
-      refuses_node("!Sequential {nodes: [!Nested {nodes: []}]}", "must end in a !Compute, a !Seq"));
+  EXPECT_TRUE(refuses_node("!Sequential {nodes: [!Nested {nodes: []}]}", "must end in a !Compute, a !Seq"));
 }
 
 TEST(MappingError, NodeAfterACompute) {

@@ -54,7 +54,12 @@ def chain(length: int) -> Case:
 
 def time_evaluations(programs: Path, case: Case, repeats: int) -> dict[str, float]:
     """Median seconds from a parsed spec to its evaluation, for 'design', 'chain32' and 'chain320'."""
-    flags = ["filter=/evaluate", "format=json", f"repetitions={10 * repeats}", "enable_random_interleaving=true"]
+    flags = [
+        "filter=/evaluate",
+        "format=json",
+        f"repetitions={10 * repeats}",
+        "enable_random_interleaving=true",
+    ]
     command = [*(f"--benchmark_{flag}" for flag in flags), *case.files, *case.assignments()]
     samples: dict[str, list[float]] = {}
     for row in json.loads(run([programs / "evaluate_bench", *command]))["benchmarks"]:

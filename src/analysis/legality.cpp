@@ -7,7 +7,6 @@
 namespace polyfuse::analysis {
 namespace {
 
-using poly::bit;
 using poly::Relation;
 
 /// The checks on one tensor that an einsum writes.

@@ -68,7 +68,7 @@ Index Product::greatest(std::span<const KeyTerm> terms) const {
 
 std::string Product::str(const Names& names) const {
   Factor product;
-  for (const Factor& factor : uncut().factors_) product = product.times(factor);
+  for (const Factor& factor : factors_) product = product.times(factor);
   const Region whole = product.with_zeros(scope_ & ~product.keys()).region();
   return (empty_ ? whole.subtract(whole).widened(0, before(static_cast<int>(names.axes.size()))) : whole)
       .str(names);

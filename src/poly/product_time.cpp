@@ -33,7 +33,7 @@ bool Product::may_carry(int level, Keys inner) const {
   if (std::any_of(factors_.begin(), factors_.end(), steps_clear)) return false;
   const Keys moving = inner | bit(level);
   const auto moves = [&](const Factor& factor) { return (factor.keys() & moving) != 0; };
-  // With one factor there is no merge to avoid.
+  // With one factor, the test would cost as much as the answer.
   if (std::count_if(factors_.begin(), factors_.end(), moves) == 1) return true;
   return std::none_of(factors_.begin(), factors_.end(), [&](const Factor& factor) {
     return moves(factor) && factor.carried(level, inner).is_empty();

@@ -96,14 +96,6 @@ bool has_known_shape(const Tensor& tensor, const Node& rank_sizes) {
                              [&](const std::string& rank) { return rank_sizes.find(rank) != nullptr; });
 }
 
-bool is_per_warp(const Architecture& architecture, int component) {
-  return architecture.components[component].gpu == GpuMemory::Registers &&
-         std::ranges::any_of(architecture.dimensions, [&](const Dimension& dimension) {
-           return dimension.gpu == GpuFanout::Lanes && dimension.component != component &&
-                  architecture.encloses(component, dimension.component);
-         });
-}
-
 /// Knows digits by the names that a file gives them, such as `M.1` and `copies.0`.
 class DistributionReader {
  public:
@@ -221,7 +213,7 @@ void read_layouts(const Node& layouts, Fields& sizes, Budget& budget, Workload& 
 std::shared_ptr<const Distribution> read_distribution(const Node& node, const Architecture& architecture,
                                                       int component, const Tensor& tensor, Scope& variables,
                                                       Budget& budget) {
-  if (!is_per_warp(architecture, component)) {
+  if (!architecture.is_per_warp(component)) {
     throw InputError(
         node.location,
         fmt::format("'distribution' is for the registers of a warp, a memory with 'gpu: registers' "

@@ -58,10 +58,7 @@ int lane_registers(const Architecture& architecture, int compute) {
   int component = compute;
   while (component >= 0 && architecture.components[component].gpu != GpuMemory::Registers)
     component = architecture.components[component].outer;
-  const auto is_inside = [&](const Dimension& fanout) {
-    return fanout.gpu == GpuFanout::Lanes && fanout.component > component;
-  };
-  return std::ranges::any_of(architecture.dimensions, is_inside) ? -1 : component;
+  return component >= 0 && architecture.is_per_warp(component) ? -1 : component;
 }
 
 }  // namespace

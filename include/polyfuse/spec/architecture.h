@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -78,10 +79,13 @@ struct ComponentModel {
   std::vector<OperandModel> operands;           ///< By position in Einsum::operands; Memory and Toll only.
 };
 
+struct MapperConstraints;
+
 /// The architecture's expressions, evaluated for one einsum.
 struct ArchitectureModel {
-  std::vector<ComponentModel> components;  ///< Parallel to Architecture::components.
-  std::vector<DimensionModel> dimensions;  ///< Parallel to Architecture::dimensions.
+  std::vector<ComponentModel> components;                ///< Parallel to Architecture::components.
+  std::vector<DimensionModel> dimensions;                ///< Parallel to Architecture::dimensions.
+  std::shared_ptr<const MapperConstraints> constraints;  ///< What the file asks of a mapping, or null.
 };
 
 struct Architecture {
@@ -94,6 +98,15 @@ struct Architecture {
   bool encloses(int outer, int inner) const {
     while (inner > outer) inner = components[inner].outer;
     return inner == outer;
+  }
+  /// Whether a component is registers outside the lanes, so that a warp holds its tiles together.
+  bool is_per_warp(int component) const {
+    for (const Dimension& dimension : dimensions) {
+      if (dimension.gpu == GpuFanout::Lanes && dimension.component != component &&
+          encloses(component, dimension.component))
+        return components[component].gpu == GpuMemory::Registers;
+    }
+    return false;
   }
   /// Whether a component is marked as a GPU's global memory.
   bool is_gpu() const {

@@ -35,6 +35,12 @@ enum class Delivery {
   LoadStore,
 };
 
+/// Where the values of a quantized tensor are multiplied by their scales.
+enum class Decode {
+  OnRead,  ///< Not here: a holder keeps what its parent does.
+  OnLoad,  ///< On the way in. A holder of the scales then keeps nothing, and is their last.
+};
+
 /// One tensor of a Storage or Toll node; the component's kind tells which.
 struct Storage {
   int component = 0;
@@ -47,6 +53,7 @@ struct Storage {
   /// If the mapping states one: which lane holds which element of a warp's tile. Its axes are the tensor's
   /// ranks.
   std::shared_ptr<const Distribution> distribution;
+  Decode decode = Decode::OnRead;
 };
 
 struct Compute {

@@ -16,6 +16,7 @@ inline constexpr int kMaxRanks = 32;
 /// The largest magnitude of a constant or coefficient in an index, and of a tile shape.
 inline constexpr Index kMaxIndex = Index{1} << 48;
 
+struct Quantization;
 struct StorageOrder;
 
 struct Tensor {
@@ -28,6 +29,9 @@ struct Tensor {
   std::vector<Index> sizes;  ///< Empty, or by rank the greatest size that is stated for it; 0 without any.
   /// How it lies in a GPU's global memory, if not dense and row-major. Only kernels need it.
   std::shared_ptr<const StorageOrder> order;
+  /// If it is an input of packed integers and scales. Then `type` is that of a decoded value.
+  std::shared_ptr<const Quantization> quantization;
+  int scales_of = -1;  ///< If it was added to stand for the scales of a quantized tensor, that one.
 };
 
 /// One index per rank, in the order of Tensor::ranks.

@@ -7,18 +7,6 @@ namespace polyfuse::codegen {
 
 using poly::before;
 
-namespace {
-
-bool is_per_warp(const Architecture& architecture, int component) {
-  const auto is_inside = [&](const Dimension& dimension) {
-    return dimension.gpu == GpuFanout::Lanes && dimension.component > component;
-  };
-  return architecture.components[component].gpu == GpuMemory::Registers &&
-         std::any_of(architecture.dimensions.begin(), architecture.dimensions.end(), is_inside);
-}
-
-}  // namespace
-
 Dataflow::Dataflow(const Spec& spec, const Evaluation& evaluation, const analysis::Tree& tree)
     : spec(spec),
       evaluation(evaluation),
@@ -39,7 +27,7 @@ Dataflow::Dataflow(const Spec& spec, const Evaluation& evaluation, const analysi
                   .tensor = node.storage->tensor,
                   .parent = nearest(node.above),
                   .memory = tree.architecture->components[node.storage->component].gpu,
-                  .is_per_warp = is_per_warp(*tree.architecture, node.storage->component),
+                  .is_per_warp = tree.architecture->is_per_warp(node.storage->component),
                   .has_producer = tree.operand(node.uses[0]).is_output,
                   .lifetime = {counts.first_live, counts.last_live},
                   .bits = evaluation.holders[counted].bits};

@@ -1,0 +1,137 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "polyfuse/cost/evaluation.h"
+#include "polyfuse/frontend/load.h"
+#include "polyfuse/spec/count.h"
+
+namespace polyfuse {
+
+/// A name that `--set` takes, and the values that it goes through.
+struct SweepAxis {
+  std::string name;
+  /// As after `--vary NAME=`: `1,2,5`, `16..64+16`, `1..1024*2` or `divisors(96)`. Unused beside `values`.
+  std::string text;
+  std::vector<std::string> values;  ///< Each is YAML, as in a Setting.
+};
+
+/// Points that are chosen one by one.
+struct SweepPoints {
+  std::vector<std::string> names;
+  std::vector<std::string> values;  ///< Point after point, one for each name. Each is YAML.
+};
+
+/// Reads CSV whose first row has the names. Throws InputError.
+SweepPoints read_points(const std::string& path);
+
+/// The points are numbered from 0: each chosen point with all combinations of the axes, the last axis
+/// fastest.
+struct SweepRequest {
+  std::vector<std::string> paths;  ///< As for load_files().
+  std::vector<Source> sources;     ///< More files of the design.
+  std::vector<Setting> settings;
+  std::optional<SweepPoints> points;
+  std::vector<SweepAxis> axes;
+  std::string where;  ///< Empty, or a condition on the columns that a point must meet to be a row.
+  /// If not empty, only the front of these columns becomes rows. Less is better, or more after `max:`.
+  std::vector<std::string> pareto;
+};
+
+/// The bits of one memory at one point.
+struct SweepMemory {
+  Count peak_bits;
+  Count read_bits;  ///< Over all instances and einsums, as are the written ones.
+  Count write_bits;
+};
+
+struct SweepRow {
+  std::uint64_t point = 0;
+  std::vector<std::string> values;  ///< Parallel to Sweep::names(); YAML.
+  bool is_wrong = false;            ///< Whether `evaluate` refuses it. Then it has no figures.
+  bool fits = false;
+  Cost energy;
+  Cost latency;
+  /// Parallel to Sweep::memories(); empty for one that the point's architecture lacks.
+  std::vector<std::optional<SweepMemory>> memories;
+  std::string reason;  ///< Why it is wrong or does not fit.
+  std::string report;  ///< What SweepRun::report gave.
+};
+
+struct SweepColumn {
+  enum class Type { Boolean, Integer, Real, Text };
+
+  std::string name;
+  Type type = Type::Real;
+  std::vector<std::int64_t> integers;  ///< Of a Boolean or an Integer column; the next two of the others.
+  std::vector<double> reals;
+  std::vector<std::string> texts;
+  std::vector<std::uint8_t> missing;  ///< 1 for a row without a value. Its entry is 0, NaN or empty.
+};
+
+/// A column's type is the same in all tables of a sweep, except that a count past 2^63 makes its column Real.
+struct SweepTable {
+  std::vector<SweepColumn> columns;
+  std::size_t rows = 0;
+};
+
+/// Which points to run, and how. All functions but `report` are called on the thread that runs the sweep.
+struct SweepRun {
+  std::uint64_t first = 0;
+  std::uint64_t end = std::numeric_limits<std::uint64_t>::max();  ///< Behind the last.
+  /// If given, these points instead, ascending. A run on the fronts of several runs gives their joint front.
+  std::optional<std::vector<std::uint64_t>> only;
+  int jobs = 0;                     ///< Threads; 0 for one per core.
+  bool parse_once = true;           ///< If false, each point is read from its text. The rows are the same.
+  std::function<bool()> cancelled;  ///< Asked several times a second, and at least between two points.
+  std::function<void(std::uint64_t done, std::uint64_t total)> progress;  ///< In points; as often.
+  std::function<void(const std::string&)> warn;  ///< Gets the first warning about each place in the files.
+  /// Gives SweepRow::report for a point that is not wrong. Several threads call it at once.
+  std::function<std::string(const Spec&, const Evaluation&)> report;
+};
+
+/// One design at many values. Its rows depend neither on the threads nor on how the points are cut into runs.
+/// Several threads may run one sweep.
+class Sweep {
+ public:
+  /// Reads the files. Throws InputError for a request that is wrong as a whole.
+  explicit Sweep(SweepRequest request);
+  Sweep(Sweep&&) noexcept;
+  Sweep& operator=(Sweep&&) noexcept;
+  ~Sweep();
+
+  /// The number of points, before `where` and `pareto`.
+  std::uint64_t size() const;
+  /// What is varied: the names of the chosen points, then those of the axes.
+  const std::vector<std::string>& names() const;
+  const std::vector<std::string>& memories() const;
+  /// `point`, the varied names, `fits`, `energy`, `latency`, the figures of each memory, and `reason`.
+  const std::vector<std::string>& columns() const;
+
+  /// Gives the rows to `take` in the order of their points, some at a time. Returns false if it is cancelled;
+  /// the rows that were given by then have no gap. What a function of the caller throws passes through.
+  bool run(const SweepRun& how, const std::function<void(const std::vector<SweepRow>&)>& take) const;
+  /// The rows of a run as columns; empty if it is cancelled.
+  std::optional<SweepTable> table(const SweepRun& how = {}) const;
+  SweepTable tabulate(const std::vector<SweepRow>& rows) const;
+
+  /// The request and every file that any of its points reads, as bytes; empty if it is cancelled.
+  std::optional<std::string> pack(const std::function<bool()>& cancelled = {}) const;
+  /// A sweep that reads no file. Throws InputError for bytes that this version of polyfuse did not pack.
+  static Sweep unpack(std::string_view bytes);
+
+ private:
+  struct Prepared;
+  explicit Sweep(std::unique_ptr<const Prepared> prepared);
+
+  std::unique_ptr<const Prepared> prepared_;
+};
+
+}  // namespace polyfuse

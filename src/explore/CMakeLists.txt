@@ -1,0 +1,2 @@
+# Each folder is a library of its own.
+find_package(TBB REQUIRED)

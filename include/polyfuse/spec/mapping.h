@@ -38,7 +38,7 @@ enum class Delivery {
 /// Where the values of a quantized tensor are multiplied by their scales.
 enum class Decode {
   OnRead,  ///< Not here: a holder keeps what its parent does.
-  OnLoad,  ///< On the way in. A holder of the scales then keeps nothing, and is their last.
+  OnLoad,  ///< On the way in.
 };
 
 /// One tensor of a Storage or Toll node; the component's kind tells which.

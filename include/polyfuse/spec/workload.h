@@ -31,7 +31,7 @@ struct Tensor {
   std::shared_ptr<const StorageOrder> order;
   /// If it is an input of packed integers and scales. Then `type` is that of a decoded value.
   std::shared_ptr<const Quantization> quantization;
-  int scales_of = -1;  ///< If it was added to stand for the scales of a quantized tensor, that one.
+  int part_of = -1;  ///< If it stands for the words or the scales of a quantized tensor, that one.
 };
 
 /// One index per rank, in the order of Tensor::ranks.

@@ -102,6 +102,8 @@ struct Evaluation {
   double bottleneck_share = 0;  ///< That part, from 0 to 1.
   bool fits = true;
   std::vector<std::string> warnings;  ///< The spec's included; each starts with `file:line`.
+  /// The mapper constraints that the mapping breaks. `evaluate` lists them; `price` leaves this empty.
+  std::vector<std::string> constraint_violations;
 };
 
 /// Turns the counts of a spec's mapping into actions, energy, latency and occupancy.

@@ -1,5 +1,5 @@
 find_package(CLI11 REQUIRED)
-add_executable(polyfuse arguments.cpp main.cpp output.cpp)
+add_executable(polyfuse arguments.cpp main.cpp)
 target_compile_definitions(polyfuse PRIVATE POLYFUSE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(polyfuse PRIVATE polyfuse_driver polyfuse_frontend polyfuse_report polyfuse_verify CLI11::CLI11)
 install(TARGETS polyfuse)

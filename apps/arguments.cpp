@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 
+#include "polyfuse/driver/choices.h"
+
 namespace polyfuse::app {
 namespace {
 
@@ -17,19 +19,6 @@ Setting parse_setting(const std::string& text) {
   const std::size_t equals = text.find('=');
   if (equals == 0 || equals == std::string::npos) refuse("--set takes NAME=VALUE, not '" + text + "'");
   return {text.substr(0, equals), text.substr(equals + 1)};
-}
-
-Engine parse_engine(const std::string& name) {
-  if (name == "auto") return Engine::Auto;
-  if (name == "isl") return Engine::Isl;
-  if (name == "simulate") return Engine::Simulate;
-  refuse("unknown engine '" + name + "'" + suggestion(name, {"auto", "isl", "simulate"}));
-}
-
-Target parse_target(const std::string& name) {
-  if (name == "cuda") return Target::Cuda;
-  if (name == "opencl") return Target::OpenCl;
-  refuse("unknown target '" + name + "'" + suggestion(name, {"cuda", "opencl"}));
 }
 
 void check_combination(const Arguments& arguments) {

@@ -1,11 +1,11 @@
 #include <csignal>
 #include <cstdio>
-#include <new>
 
 #include "arguments.h"
-#include "output.h"
+#include "polyfuse/driver/output.h"
 #include "polyfuse/frontend/write.h"
 #include "polyfuse/report/emission.h"
+#include "polyfuse/report/failure.h"
 #include "polyfuse/report/json.h"
 #include "polyfuse/report/text.h"
 #include "polyfuse/report/verification.h"
@@ -17,11 +17,7 @@ enum ExitStatus { kDone = 0, kDoesNotFit = 1, kDoesNotVerify = 1, kWrongInput = 
 
 /// Prints a message that may have several lines and quote any bytes of the input.
 void complain(std::string_view message) {
-  while (!message.empty()) {
-    const std::string_view line = message.substr(0, message.find('\n'));
-    std::fputs((printable(line) + "\n").c_str(), stderr);
-    message.remove_prefix(std::min(line.size() + 1, message.size()));
-  }
+  std::fputs((printable_lines(message) + "\n").c_str(), stderr);
 }
 
 void warn(const std::vector<std::string>& warnings) {
@@ -128,17 +124,9 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);
   try {
     return run(parse_arguments(argc, argv));
-  } catch (const polyfuse::InputError& error) {
-    complain(error.what());
-    return kWrongInput;
-  } catch (const polyfuse::LimitError& error) {
-    complain(std::string("polyfuse: the design is too large: ") + error.what());
-    return kWrongInput;
-  } catch (const std::bad_alloc&) {
-    std::fputs("polyfuse: out of memory\n", stderr);
-    return kOurFault;
   } catch (const std::exception& error) {
-    complain(std::string("polyfuse: internal error; please report it with the input: ") + error.what());
-    return kOurFault;
+    const polyfuse::Failure failure = polyfuse::failure_of(error);
+    complain(failure.message);
+    return failure.is_our_fault ? kOurFault : kWrongInput;
   }
 }

@@ -1,1 +1,2 @@
-polyfuse_layer(driver SOURCES driver.cpp PUBLIC polyfuse_analysis polyfuse_cost PRIVATE polyfuse_simulate)
+polyfuse_layer(driver SOURCES choices.cpp driver.cpp output.cpp
+               PUBLIC polyfuse_analysis polyfuse_cost PRIVATE polyfuse_simulate)

@@ -6,6 +6,7 @@
 
 #include "poly/cones.h"
 #include "polyfuse/spec/error.h"
+#include "polyfuse/spec/interrupt.h"
 
 namespace polyfuse::poly {
 namespace {
@@ -113,6 +114,7 @@ std::optional<Count> count_by_cones_once(const Box& box, const System& system, l
 }  // namespace
 
 Count Counter::count(System system) {
+  throw_if_interrupted();
   work_ += std::ssize(system.rows) * system.variables;
   if (!system.simplify(0)) return 0;
   const std::vector<Inequality> inequalities = inequalities_of(system);

@@ -14,6 +14,7 @@
 
 #include "poly/bits.h"
 #include "polyfuse/spec/error.h"
+#include "polyfuse/spec/interrupt.h"
 
 namespace polyfuse::poly {
 namespace {
@@ -54,6 +55,7 @@ isl_ctx* context() {
 }
 
 void begin_step() {
+  throw_if_interrupted();
   isl_ctx_reset_operations(context());
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "polyfuse/spec/interrupt.h"
+
 namespace polyfuse::simulator {
 
 void Budget::refuse(const Location& culprit) const {
@@ -19,6 +21,7 @@ OperationBudget::OperationBudget(const Workload& workload) {
 }
 
 void OperationBudget::spend(const Einsum& einsum, std::uint64_t operations, const Location& culprit) {
+  throw_if_interrupted();
   std::uint64_t accesses = 0;
   for (const Operand& operand : einsum.operands) accesses += operand.projections.size();
   operations_.spend(operations * ((accesses + kAccessesPerOperation - 1) / kAccessesPerOperation), culprit);

@@ -1,5 +1,6 @@
 #include "simulate/holdings.h"
 
+#include "polyfuse/spec/interrupt.h"
 #include "simulate/sort_by.h"
 
 namespace polyfuse::simulator {
@@ -11,6 +12,7 @@ Holdings::Holdings(const Execution& execution, const Holder& holder)
     const std::vector<Step>& steps = trace_.steps[leaf];
     const int operand = execution.tree.leaves[leaf].operand_of(holder.tensor);
     for (Id step = 0; step < steps.size(); ++step) {
+      throw_if_interrupted();
       execution.spaces.by_leaf[leaf].for_each_element(operand, steps[step].operation, [&](Id element) {
         touches_.push_back({.instance = instances.of(steps[step].lane),
                             .element = element,

@@ -17,6 +17,7 @@
 #include <sstream>
 
 #include "polyfuse/spec/error.h"
+#include "polyfuse/spec/interrupt.h"
 
 namespace polyfuse::verify {
 namespace {
@@ -225,7 +226,7 @@ std::optional<Outcome> run_if_installed(const Command& command, const Scratch& s
   const Clock::time_point deadline = Clock::now() + command.time_limit;
   int status = 0;
   pid_t ended = 0;
-  while ((ended = waitpid(*child, &status, WNOHANG)) == 0 && Clock::now() < deadline) {
+  while ((ended = waitpid(*child, &status, WNOHANG)) == 0 && Clock::now() < deadline && !is_interrupted()) {
     read_some(output.reader(), milliseconds(50), outcome.output);
   }
   if (ended < 0) fail(fmt::format("wait for '{}'", command.argv[0]));
@@ -236,6 +237,7 @@ std::optional<Outcome> run_if_installed(const Command& command, const Scratch& s
   if (ended == 0) {
     kill(*child, SIGKILL);  // It may have left the group.
     wait_for(*child);
+    throw_if_interrupted();
     outcome.end = Outcome::End::TimedOut;
   } else if (WIFSIGNALED(status)) {
     outcome.end = Outcome::End::Signalled;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "polyfuse/spec/interrupt.h"
+
 namespace polyfuse::verify {
 namespace {
 
@@ -73,6 +75,7 @@ void Rows::for_each(const std::function<void(const std::vector<Index>&, Index)>&
 
   const Range along = ranges_[inner_];
   do {
+    throw_if_interrupted();
     for (Index first = along.first; first <= along.last; ++first) {
       if (!holds_at(first)) continue;
       const Index farthest = std::min(along.last, first + kMaxLength - 1);

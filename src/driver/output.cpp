@@ -1,18 +1,18 @@
-#include "output.h"
+#include "polyfuse/driver/output.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdlib>
 #include <cstring>
 #include <deque>
 #include <filesystem>
+#include <random>
 
 #include "polyfuse/spec/error.h"
 
-namespace polyfuse::app {
+namespace polyfuse {
 namespace {
 
 constexpr int kMostLinks = 40;
@@ -37,10 +37,15 @@ int write_and_close(int descriptor, std::string_view text) {
   return ::close(descriptor) != 0 && error == 0 ? errno : error;
 }
 
-mode_t mode_of_new_files() {
-  const mode_t mask = ::umask(0);
-  ::umask(mask);
-  return 0666U & ~mask;
+/// mkstemp would ignore the umask, and that cannot be read without changing it for all threads.
+int create_draft(const std::filesystem::path& folder, std::string& path) {
+  std::random_device random;
+  int descriptor = -1;
+  do {
+    path = folder / (".polyfuse-" + std::to_string(random()));
+    descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  } while (descriptor < 0 && errno == EEXIST);
+  return descriptor;
 }
 
 /// The whole new text of a regular file, beside it under another name. It goes away unless it is published.
@@ -64,12 +69,12 @@ class Draft {
     const bool exists = ::stat(path_.c_str(), &existing) == 0;
     if (exists ? ::access(path_.c_str(), W_OK) != 0 : errno != ENOENT) check(errno);
     if (exists && !S_ISREG(existing.st_mode)) fail("'" + path_ + "'", "it is not a regular file");
-    std::string draft = (target_.parent_path() / ".polyfuse-XXXXXX").string();
-    const int descriptor = ::mkstemp(draft.data());
+    std::string draft;
+    const int descriptor = create_draft(target_.parent_path(), draft);
     if (descriptor < 0) check(errno);
     draft_ = std::move(draft);
     // Some file systems have no modes; that is no reason to fail.
-    ::fchmod(descriptor, exists ? existing.st_mode & 0777U : mode_of_new_files());
+    if (exists) ::fchmod(descriptor, existing.st_mode & 0777U);
     check(write_and_close(descriptor, text));
   }
 
@@ -148,4 +153,4 @@ void refuse_to_overwrite(const std::string& path, const std::vector<std::string>
   }
 }
 
-}  // namespace polyfuse::app
+}  // namespace polyfuse

@@ -8,7 +8,7 @@
 
 // Each of these throws InputError if it cannot do its job.
 
-namespace polyfuse::app {
+namespace polyfuse {
 
 void write_standard_output(std::string_view text);
 
@@ -22,4 +22,4 @@ void write_folder(const std::string& folder, const std::vector<EmittedFile>& fil
 
 void refuse_to_overwrite(const std::string& path, const std::vector<std::string>& inputs);
 
-}  // namespace polyfuse::app
+}  // namespace polyfuse

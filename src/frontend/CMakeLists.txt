@@ -11,6 +11,7 @@ polyfuse_layer(frontend
     documents.cpp
     evaluate.cpp
     fields.cpp
+    file_store.cpp
     files.cpp
     functions.cpp
     gpu_roles.cpp
@@ -20,9 +21,12 @@ polyfuse_layer(frontend
     mapping_reader.cpp
     operators.cpp
     parser.cpp
+    point_reader.cpp
+    recording.cpp
     renames.cpp
     renderer.cpp
     scope.cpp
+    section_memo.cpp
     sets.cpp
     settings.cpp
     template.cpp

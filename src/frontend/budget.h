@@ -46,6 +46,8 @@ class Budget {
     if (spent_ > kMaxSteps) exhausted();
   }
 
+  std::size_t spent() const { return spent_; }
+
   /// For a parsed expression that stays in memory, at about 160 bytes a token.
   void keep_tokens(std::size_t tokens);
 

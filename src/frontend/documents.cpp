@@ -29,13 +29,13 @@ class Exports : public Scope {
 class Documents::File : public Scope {
  public:
   File(Documents& documents, const Template& source, const std::string& path, Scope& variables,
-       const File* parent)
+       const File* parent, bool goes_to_yaml)
       : Scope(&variables),
         documents_(documents),
         source_(source),
         parent_(parent),
         folder_(folder_of(path)),
-        renderer_(source, documents.budget_, documents.totals_) {
+        renderer_(source, documents.budget_, documents.totals_, documents.recording_, goes_to_yaml) {
     if (parent != nullptr) added_folders_ = parent->added_folders_;
   }
 
@@ -64,14 +64,14 @@ class Documents::File : public Scope {
   Value include(const Arguments& arguments) {
     check_arguments("include", {arguments.positional}, 1, 2);
     const std::string keys = arguments.positional.size() > 1 ? arguments.positional[1].as_string() : "";
-    const Rendered text = render_child(only_match(arguments.positional[0].as_string()), arguments);
+    const Rendered text = render_child(only_match(arguments.positional[0].as_string()), arguments, true);
     Forest& forest = documents_.forest_;
     return Value::string(forest.reference(forest.parse(text)) + (keys.empty() ? "" : "." + keys));
   }
 
   Value include_text(const Arguments& arguments) {
     check_arguments("include_text", {arguments.positional}, 1, 1);
-    return renderer_.paste(render_child(only_match(arguments.positional[0].as_string()), arguments));
+    return renderer_.paste(render_child(only_match(arguments.positional[0].as_string()), arguments, renderer_.pastes_to_yaml()));
   }
 
   std::vector<std::string> folders() const {
@@ -82,13 +82,11 @@ class Documents::File : public Scope {
 
   std::vector<std::string> matches(const std::string& pattern) {
     constexpr std::size_t kStepsPerLookup = 200;
-    std::vector<std::string> paths;
-    for (const std::string& folder : folders()) {
-      const std::vector<std::string> found = match_paths(path_from(folder, pattern));
-      paths.insert(paths.end(), found.begin(), found.end());
-      documents_.budget_.spend(kStepsPerLookup * (1 + found.size()));
-    }
-    drop_repeated_files(paths);
+    std::vector<std::string> patterns = folders();
+    for (std::string& place : patterns) place = path_from(place, pattern);
+    documents_.budget_.spend(kStepsPerLookup * patterns.size());
+    std::vector<std::string> paths = documents_.files_.match(patterns);
+    documents_.budget_.spend(kStepsPerLookup * paths.size());
     return paths;
   }
 
@@ -122,7 +120,7 @@ class Documents::File : public Scope {
                : fmt::format("includes are nested more deeply than the limit of {}", kMaxIncludeDepth));
   }
 
-  Rendered render_child(const std::string& path, const Arguments& arguments) {
+  Rendered render_child(const std::string& path, const Arguments& arguments, bool goes_to_yaml) {
     const Template& child = documents_.included(path, renderer_.location());
     check_include_limits(child);
     bool inherits = true;
@@ -133,7 +131,7 @@ class Documents::File : public Scope {
     Bindings variables(inherits ? &exports : outer());
     for (const auto& [name, value] : arguments.keywords) variables.bind(name, value);
     try {
-      return File(documents_, child, path, variables, this).render();
+      return File(documents_, child, path, variables, this, goes_to_yaml).render();
     } catch (const InputError& error) {
       const std::string trail = "\n  included from " + renderer_.location().str();
       if (std::string_view(error.what()).find(trail) != std::string_view::npos) throw;
@@ -155,12 +153,12 @@ Rendered Documents::render(const Source& source, Scope& variables) {
                      fmt::format("'{}' is larger than the limit of {} bytes", source.path, kMaxFileBytes));
   }
   const Template parsed = parse_template(source.path, source.text, budget_);
-  return File(*this, parsed, source.path, variables, nullptr).render();
+  return File(*this, parsed, source.path, variables, nullptr, true).render();
 }
 
 const Template& Documents::included(const std::string& path, const Location& blame) {
   if (const auto known = templates_.find(path); known != templates_.end()) return known->second;
-  const std::string text = read_file(path, blame);
+  const std::string text = files_.read(path, blame);
   included_bytes_ += text.size();
   if (included_bytes_ > kMaxFileBytes) {
     throw InputError(blame, fmt::format("the included files are together larger than the limit of {} bytes",

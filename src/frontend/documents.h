@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "frontend/file_store.h"
 #include "frontend/renderer.h"
 #include "frontend/yaml.h"
 #include "polyfuse/frontend/load.h"
@@ -13,7 +14,9 @@ namespace polyfuse::frontend {
 /// Turns files into YAML trees: renders each as a template, with the files that it includes, and parses it.
 class Documents {
  public:
-  Documents(Forest& forest, Budget& budget) : forest_(forest), budget_(budget) {}
+  /// Without `files` it reads from the disk.
+  Documents(Forest& forest, Budget& budget, FileStore* files = nullptr, Recording* recording = nullptr)
+      : forest_(forest), budget_(budget), files_(files != nullptr ? *files : own_files_), recording_(recording) {}
 
   /// Throws InputError.
   Rendered render(const Source& source, Scope& variables);
@@ -28,6 +31,9 @@ class Documents {
 
   Forest& forest_;
   Budget& budget_;
+  FileStore own_files_;
+  FileStore& files_;
+  Recording* recording_;
   RenderTotals totals_;
   std::size_t includes_ = 0;
   std::size_t included_bytes_ = 0;

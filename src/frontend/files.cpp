@@ -10,8 +10,6 @@
 #include <set>
 #include <system_error>
 
-#include "frontend/budget.h"
-
 namespace polyfuse::frontend {
 
 std::vector<std::string> match_paths(const std::string& pattern) {
@@ -33,15 +31,15 @@ void drop_repeated_files(std::vector<std::string>& paths) {
   });
 }
 
-std::string read_file(const std::string& path, const Location& blame) {
+std::string read_file(const std::string& path, const Location& blame, std::size_t most_bytes) {
   std::ifstream file(path, std::ios::binary);
   std::string text;
   // In pieces, since a pipe has no size and may have no end.
-  for (char piece[16384]; file && text.size() <= kMaxFileBytes;) {
+  for (char piece[16384]; file && text.size() <= most_bytes;) {
     text.append(piece, file.read(piece, sizeof piece).gcount());
   }
-  if (text.size() > kMaxFileBytes) {
-    throw InputError(blame, fmt::format("'{}' is larger than the limit of {} bytes", path, kMaxFileBytes));
+  if (text.size() > most_bytes) {
+    throw InputError(blame, fmt::format("'{}' is larger than the limit of {} bytes", path, most_bytes));
   }
   if (!file.eof()) {
     throw InputError(blame,

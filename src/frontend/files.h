@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "frontend/budget.h"
 #include "polyfuse/spec/error.h"
 
 namespace polyfuse::frontend {
@@ -14,7 +15,7 @@ std::vector<std::string> match_paths(const std::string& pattern);
 void drop_repeated_files(std::vector<std::string>& paths);
 
 /// Throws an InputError at `blame`.
-std::string read_file(const std::string& path, const Location& blame);
+std::string read_file(const std::string& path, const Location& blame, std::size_t most_bytes = kMaxFileBytes);
 
 /// `path` as seen from `folder`, which is empty or ends in a slash.
 std::string path_from(const std::string& folder, const std::string& path);

@@ -7,6 +7,7 @@
 #include "frontend/architecture_model.h"
 #include "frontend/documents.h"
 #include "frontend/files.h"
+#include "frontend/load_steps.h"
 #include "frontend/mapping_reader.h"
 #include "frontend/settings.h"
 #include "frontend/text.h"
@@ -127,8 +128,22 @@ void warn_of_unknown_costs(const Architecture& architecture, std::vector<std::st
                    join(gaps, "; ")));
 }
 
-Spec read_sections(const Node& sections, Settings& settings, Budget& budget, Omissions& omissions) {
-  const auto location_of = [&](std::string_view key) {
+void read_workload_section(const Roots& roots, const Nothing& /*given*/, const Context& context, NamedWorkload& read) {
+  read.sets.emplace(read_workload(*roots[0], roots[1], context, read.workload));
+}
+
+void read_architecture_section(const Roots& roots, const NamedWorkload& given, const Context& context,
+                               Architecture& read) {
+  Blueprint blueprint = read_architecture(*roots[0], context);
+  blueprint.architecture.models = evaluate_architecture(blueprint, *roots[1], *given.sets, context);
+  read = std::move(blueprint.architecture);
+}
+
+/// The spec gets copies, so that nothing that is done to it reaches a later point. A copy also lies in order,
+/// and a chain of 320 einsums evaluates about a quarter faster from it.
+void read_sections(const Node& sections, Settings& settings, Budget& budget, Omissions& omissions,
+                   SectionMemos& memos, Spec& spec) {
+  const auto location_of = [&](std::string_view key) -> const Location& {
     return sections.entries[sections.position(key)].key->location;
   };
   if (const Node* config = sections.find("config")) {
@@ -145,38 +160,36 @@ Spec read_sections(const Node& sections, Settings& settings, Budget& budget, Omi
   design.attach(variables, budget);
   variables.evaluate_all();
 
-  Spec spec;
-  const Context context{budget, variables, spec.warnings, omissions};
+  // The spec may be that of an earlier point. If it gains a member, this must set it too.
+  [[maybe_unused]] auto& [its_workload, its_architecture, its_mapping, warnings] = spec;
+  warnings.clear();
+  const Context context{budget, variables, warnings, omissions};
   context.omit(sections, {"mapper"});
-  const SetTable sets = read_workload(*workload, sections.find("renames"), context, spec.workload);
+  const auto& named = memos.workloads.read(read_workload_section, {workload, sections.find("renames")}, {}, context);
+  spec.workload = named.value.workload;
   spec.workload.location = location_of("workload");
-  const Node* arch = sections.find("arch");
-  if (arch != nullptr) {
+  if (const Node* arch = sections.find("arch")) {
     check_widths(spec, true);
-    Blueprint blueprint = read_architecture(*arch, context);
     const Node& own_variables = settings.overriding(map_at(*arch, "variables"));
     refuse_hidden_globals(own_variables, variables.map());
-    blueprint.architecture.models = evaluate_architecture(blueprint, own_variables, sets, context);
-    blueprint.architecture.location = location_of("arch");
-    spec.architecture = std::move(blueprint.architecture);
+    spec.architecture = memos.architectures.read(read_architecture_section, {arch, &own_variables}, named, context).value;
+    spec.architecture->location = location_of("arch");
   }
   if (const Node* mapping = sections.find("mapping")) {
     if (spec.architecture) {
-      spec.mapping = read_mapping(*mapping, sets, *spec.architecture, context);
+      spec.mapping = read_mapping(*mapping, *named.value.sets, *spec.architecture, context);
       spec.mapping->location = location_of("mapping");
     } else {
       spec.warnings.push_back(
           location_of("mapping").prefix("the mapping is not read, since no file defines an 'arch'"));
     }
   }
-  return spec;
 }
 
-Spec load(const std::vector<Source>& sources, const std::vector<Setting>& given, Omissions* wanted) {
-  Budget budget;
-  Forest forest(budget);
-  Settings settings(given, forest, budget);
-  Documents documents(forest, budget);
+}  // namespace
+
+ParsedDesign parse_design(const std::vector<Source>& sources, Documents& documents, Settings& settings,
+                          Forest& forest) {
   Node& sections = forest.make(NodeKind::Map, {});
   if (!sources.empty()) sections.location.file = std::make_shared<const std::string>(sources[0].path);
   std::vector<const Node*> files;
@@ -185,48 +198,70 @@ Spec load(const std::vector<Source>& sources, const std::vector<Setting>& given,
   const bool is_timeloop = std::any_of(files.begin(), files.end(),
                                        [](const Node* file) { return timeloop::is_recognized(*file); });
   for (const Node* file : files) add_sections(*file, is_timeloop, sections, forest);
+  return {&sections, is_timeloop};
+}
+
+Omissions read_design(const ParsedDesign& design, Settings& settings, Forest& forest, Budget& budget,
+                      SectionMemos& memos, Spec& spec) {
   try {
     Omissions omissions;
-    Spec spec = is_timeloop ? timeloop::read_design(sections, settings, forest, budget, omissions)
-                            : read_sections(sections, settings, budget, omissions);
+    if (design.is_timeloop) {
+      spec = timeloop::read_design(*design.sections, settings, forest, budget, omissions);
+    } else {
+      read_sections(*design.sections, settings, budget, omissions, memos, spec);
+    }
     if (spec.architecture) {
       warn_of_unknown_costs(*spec.architecture, spec.warnings);
     } else {
       check_widths(spec, false);
     }
     settings.warn_of_unused(spec.warnings);
-    if (wanted != nullptr) *wanted = std::move(omissions);
-    // The spec lies scattered among the trees that it was read from. A copy lies in order, and a chain of
-    // 320 einsums evaluates about a quarter faster from it.
-    return {spec};
+    return omissions;
   } catch (const ExpressionError& error) {  // The budget can run out between two fields.
-    throw InputError(sections.location, error.what());
+    throw InputError(design.sections->location, error.what());
   }
 }
 
-}  // namespace
-}  // namespace frontend
+Spec load(const std::vector<Source>& sources, const std::vector<Setting>& given, FileStore* files,
+          Omissions* wanted) {
+  Budget budget;
+  Forest forest(budget);
+  Settings settings(given, forest, budget);
+  Documents documents(forest, budget, files);
+  const ParsedDesign design = parse_design(sources, documents, settings, forest);
+  SectionMemos memos(false);
+  Spec spec;
+  Omissions omissions = read_design(design, settings, forest, budget, memos, spec);
+  if (wanted != nullptr) *wanted = std::move(omissions);
+  return spec;
+}
 
-Spec load_files(const std::vector<std::string>& paths, const std::vector<Setting>& settings,
-                Omissions* omissions) {
+std::vector<Source> read_sources(const std::vector<std::string>& paths) {
   std::vector<std::string> files;
   for (const std::string& pattern : paths) {
-    const std::vector<std::string> found = frontend::match_paths(pattern);
+    const std::vector<std::string> found = match_paths(pattern);
     if (found.empty()) {
       throw InputError({std::make_shared<const std::string>(pattern)}, "there is no such file");
     }
     files.insert(files.end(), found.begin(), found.end());
   }
-  frontend::drop_repeated_files(files);
+  drop_repeated_files(files);
   std::vector<Source> sources;
   sources.reserve(files.size());
-  for (const std::string& file : files) sources.push_back({file, frontend::read_file(file, {})});
-  return frontend::load(sources, settings, omissions);
+  for (const std::string& file : files) sources.push_back({file, read_file(file, {})});
+  return sources;
+}
+
+}  // namespace frontend
+
+Spec load_files(const std::vector<std::string>& paths, const std::vector<Setting>& settings,
+                Omissions* omissions) {
+  return frontend::load(frontend::read_sources(paths), settings, nullptr, omissions);
 }
 
 Spec load_sources(const std::vector<Source>& sources, const std::vector<Setting>& settings,
                   Omissions* omissions) {
-  return frontend::load(sources, settings, omissions);
+  return frontend::load(sources, settings, nullptr, omissions);
 }
 
 }  // namespace polyfuse

@@ -8,6 +8,20 @@ namespace polyfuse::frontend {
 namespace {
 
 using StatementKind = Statement::Kind;
+using Use = Recording::Use;
+
+std::size_t count_calls(const Expression& expression) {
+  std::size_t calls = expression.kind == Expression::Kind::Call ? 1 : 0;
+  for (const Expression& operand : expression.operands) calls += count_calls(operand);
+  return calls;
+}
+
+/// `include_text(...)` or `include_text(...) | indent(...)`, with no other call inside.
+bool is_plain_paste(const Expression& expression) {
+  const bool indents = expression.kind == Expression::Kind::Filter && expression.name == "indent";
+  const Expression& call = indents ? expression.operands[0] : expression;
+  return call.kind == Expression::Kind::Call && call.name == "include_text" && count_calls(expression) == 1;
+}
 
 /// Jinja's `loop`.
 Value loop_state(Index position, Index length) {
@@ -81,24 +95,27 @@ void Renderer::execute(const Statement& statement, Bindings& scope) {
       });
       return;
     case StatementKind::Output: return print(parts[0], scope);
-    case StatementKind::Set: return bind_target(parts[0], value(parts[1], scope), scope);
+    case StatementKind::Set: {
+      const Use use = parts[0].kind == Expression::Kind::Name ? Use::Named : Use::Whole;
+      return bind_target(parts[0], value(parts[1], scope, use), scope);
+    }
     case StatementKind::For: return loop(statement, scope);
     case StatementKind::If:
       for (std::size_t i = 0; i < parts.size(); ++i) {
         line_ = statement.branch_lines[i];
-        if (value(parts[i], scope).truth()) return execute(statement.bodies[i], scope);
+        if (value(parts[i], scope, Use::Truth).truth()) return execute(statement.bodies[i], scope);
       }
       return;
     case StatementKind::Assert:
-      if (value(parts[0], scope).truth()) return;
-      throw InputError(location(), "the template's assertion fails: " + value(parts[1], scope).str());
+      if (value(parts[0], scope, Use::Truth).truth()) return;
+      throw InputError(location(), "the template's assertion fails: " + value(parts[1], scope, Use::Whole).str());
   }
 }
 
 void Renderer::loop(const Statement& statement, Bindings& scope) {
   const Expression& target = statement.expressions[0];
   LoopScope variables(&scope);
-  std::vector<Value> items = value(statement.expressions[1], scope).elements();
+  std::vector<Value> items = value(statement.expressions[1], scope, Use::Whole).elements();
   totals_.iterations += items.size();
   if (totals_.iterations > kMaxLoopIterations) {
     throw ExpressionError(
@@ -106,7 +123,7 @@ void Renderer::loop(const Statement& statement, Bindings& scope) {
   }
   std::erase_if(items, [&](const Value& item) {
     bind_target(target, item, variables);
-    return !value(statement.expressions[2], variables).truth();
+    return !value(statement.expressions[2], variables, Use::Truth).truth();
   });
   variables.length = static_cast<Index>(items.size());
   for (const Value& item : items) {
@@ -119,7 +136,9 @@ void Renderer::loop(const Statement& statement, Bindings& scope) {
 
 void Renderer::print(const Expression& expression, Scope& scope) {
   const std::size_t pasted_before = pasted_.size();
-  const Value result = value(expression, scope);
+  pastes_to_yaml_ = recording_ != nullptr && goes_to_yaml_ && is_plain_paste(expression);
+  const Value result = value(expression, scope, goes_to_yaml_ ? Use::Printed : Use::Whole);
+  pastes_to_yaml_ = false;
   const std::string text = result.str();
   const auto breaks = [](const std::string& lines) { return std::count(lines.begin(), lines.end(), '\n'); };
   const Rendered* origins = nullptr;
@@ -137,7 +156,8 @@ void Renderer::print(const Expression& expression, Scope& scope) {
                  [&](std::size_t line) { return origins != nullptr ? origins->origin(line) : location(); });
 }
 
-Value Renderer::value(const Expression& expression, Scope& scope) {
+Value Renderer::value(const Expression& expression, Scope& scope, Use use) {
+  if (recording_ != nullptr) return recording_->evaluate(expression, scope, use, budget_);
   return evaluate(expression, Dialect::Template, scope, budget_);
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "frontend/budget.h"
+#include "frontend/recording.h"
 #include "frontend/rendered.h"
 #include "frontend/scope.h"
 #include "frontend/template.h"
@@ -21,8 +22,9 @@ struct RenderTotals {
 /// One run of one template.
 class Renderer {
  public:
-  Renderer(const Template& source, Budget& budget, RenderTotals& totals)
-      : source_(source), budget_(budget), totals_(totals), output_({source.file, 1}) {}
+  /// `recording` may be null. It gets blanks only if the text `goes_to_yaml` as it is.
+  Renderer(const Template& source, Budget& budget, RenderTotals& totals, Recording* recording, bool goes_to_yaml)
+      : source_(source), budget_(budget), totals_(totals), recording_(recording), goes_to_yaml_(goes_to_yaml), output_({source.file, 1}) {}
 
   /// Throws InputError.
   Rendered run(Scope& given);
@@ -35,6 +37,8 @@ class Renderer {
   std::optional<Value> exported(std::string_view name) const;
   /// The text as a string that keeps the origins of its lines when it is printed.
   Value paste(Rendered text);
+  /// Whether text that is pasted now will reach the YAML parser with no more than its indentation changed.
+  bool pastes_to_yaml() const { return pastes_to_yaml_; }
 
  private:
   void block(const std::vector<Statement>& body, Scope& outer);
@@ -42,12 +46,15 @@ class Renderer {
   void execute(const Statement& statement, Bindings& scope);
   void loop(const Statement& statement, Bindings& scope);
   void print(const Expression& expression, Scope& scope);
-  Value value(const Expression& expression, Scope& scope);
+  Value value(const Expression& expression, Scope& scope, Recording::Use use);
   void count_output(std::size_t bytes);
 
   const Template& source_;
   Budget& budget_;
   RenderTotals& totals_;
+  Recording* recording_;
+  bool goes_to_yaml_;
+  bool pastes_to_yaml_ = false;
   Rendered output_;
   int line_ = 0;
   std::vector<Bindings*> assigned_;  ///< Where `set` writes, outermost first.

@@ -7,7 +7,6 @@
 #include "frontend/text.h"
 
 namespace polyfuse::frontend {
-namespace {
 
 using NodeKind = Node::Kind;
 
@@ -47,13 +46,12 @@ Value template_value(const Node& node) {
   return node.is(NodeKind::List) ? Value::list(std::move(items)) : Value::dictionary(std::move(items));
 }
 
-}  // namespace
-
-Settings::Settings(const std::vector<Setting>& settings, Forest& forest, Budget& budget)
-    : forest_(forest), fields_(parse_settings(settings, forest), nullptr, budget, Fields::Style::FreeForm) {
-  for (const Node::Entry& entry : fields_.map().entries) {
+Settings::Settings(const Node& given, Forest& forest, Budget& budget)
+    : forest_(forest), fields_(given, nullptr, budget, Fields::Style::FreeForm), used_(given.entries.size()) {
+  values_.reserve(given.entries.size());
+  for (const Node::Entry& entry : given.entries) {
     try {
-      bind(entry.name(), template_value(*entry.value));
+      values_.push_back(template_value(*entry.value));
     } catch (const ExpressionError& error) {
       throw InputError(entry.key->location, error.what());
     }
@@ -61,17 +59,22 @@ Settings::Settings(const std::vector<Setting>& settings, Forest& forest, Budget&
 }
 
 std::optional<Value> Settings::own(std::string_view name) {
-  std::optional<Value> value = Bindings::own(name);
-  if (value && !used_.contains(name)) used_.emplace(name);
-  return value;
+  const int position = fields_.map().position(name);
+  if (position < 0) return std::nullopt;
+  used_[position] = true;
+  return values_[position];
+}
+
+void Settings::list_own(std::vector<std::string>& names) const {
+  fields_.list_own(names);
 }
 
 const Node& Settings::overriding(const Node& variables) {
-  if (fields_.map().entries.empty()) return variables;
+  if (fields_.map().entries.empty() || variables.entries.empty()) return variables;
   Node& result = forest_.make(NodeKind::Map, variables.location);
   for (Node::Entry entry : variables.entries) {
     if (const int position = fields_.map().position(entry.name()); position >= 0) {
-      used_.insert(entry.name());
+      used_[position] = true;
       const Node* given = fields_.map().entries[position].value;
       // The shell takes quotes away, so a word that replaces a string is a string.
       if (entry.value->quoted && given->is(NodeKind::Scalar) && is_identifier(given->text) &&
@@ -91,7 +94,7 @@ const Node& Settings::overriding(const Node& variables) {
 void Settings::warn_of_unused(std::vector<std::string>& warnings) const {
   const std::vector<Node::Entry>& entries = fields_.map().entries;
   for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
-    if (used_.contains(entry->name()) || fields_.was_read(entry->name())) continue;
+    if (used_[entries.rend() - entry - 1] || fields_.was_read(entry->name())) continue;
     warnings.push_back(entry->key->location.prefix(fmt::format(
         "nothing uses {}; check its spelling, and that no template replaces it with its own 'set'",
         entry->name())));

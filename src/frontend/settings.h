@@ -1,6 +1,5 @@
 #pragma once
 
-#include <set>
 #include <string>
 #include <vector>
 
@@ -9,13 +8,27 @@
 
 namespace polyfuse::frontend {
 
+/// A map from names to values, in which the last setting comes first and hides others of its name.
+/// Throws InputError.
+const Node& parse_settings(const std::vector<Setting>& settings, Forest& forest);
+
+/// A setting's value as templates see it. Throws ExpressionError.
+Value template_value(const Node& node);
+
 /// The values given with `--set`. As a scope it holds the template variables.
-class Settings : public Bindings {
+class Settings : public Scope {
  public:
-  /// The last of several settings of one name counts. Throws InputError.
-  Settings(const std::vector<Setting>& settings, Forest& forest, Budget& budget);
+  /// `given` is from parse_settings(). Throws InputError.
+  Settings(const Node& given, Forest& forest, Budget& budget);
+  Settings(const std::vector<Setting>& settings, Forest& forest, Budget& budget)
+      : Settings(parse_settings(settings, forest), forest, budget) {}
 
   std::optional<Value> own(std::string_view name) override;
+  void list_own(std::vector<std::string>& names) const override;
+
+  // These are parallel to the entries of the map that is given.
+  std::vector<Value>& template_values() { return values_; }
+  std::vector<bool>& used() { return used_; }
 
   /// The outermost scope of the expressions in fields.
   Scope& for_fields() { return fields_; }
@@ -26,7 +39,8 @@ class Settings : public Bindings {
  private:
   Forest& forest_;
   Fields fields_;
-  std::set<std::string, std::less<>> used_;
+  std::vector<Value> values_;
+  std::vector<bool> used_;
 };
 
 }  // namespace polyfuse::frontend

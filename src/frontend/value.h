@@ -49,6 +49,14 @@ class Value {
   /// Its attributes are the scope's own names. The scope must outlive the value.
   static Value object(Scope& scope) { return {Kind::Object, &scope}; }
 
+  /// While a Recording runs, its register that holds this value; otherwise -1.
+  int origin() const { return origin_; }
+  Value with_origin(int origin) const {
+    Value marked = *this;
+    marked.origin_ = origin;
+    return marked;
+  }
+
   Kind kind() const { return kind_; }
   bool is(Kind kind) const { return kind_ == kind; }
   bool is_integral() const { return is(Kind::Boolean) || is(Kind::Integer); }
@@ -91,6 +99,7 @@ class Value {
   [[noreturn]] void expected(std::string_view what) const;
 
   Kind kind_ = Kind::None;
+  int origin_ = -1;
   Data data_;
 };
 

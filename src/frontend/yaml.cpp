@@ -100,6 +100,12 @@ bool Node::add(const Entry& entry) {
   return true;
 }
 
+void Node::rewrite(std::string_view to) {
+  if (text == to) return;
+  text = to;
+  expression_.reset();
+}
+
 const Node& Node::as_map(std::string_view what) const {
   if (!is(NodeKind::Map)) wrong_kind(*this, what, "a map");
   return *this;

@@ -25,6 +25,7 @@ struct Node {
 
   Kind kind = Kind::Null;
   bool quoted = false;
+  bool varies = false;  ///< Whether it is a Scalar that is rewritten from one point of a sweep to the next.
   std::string tag;  ///< Such as "!Memory"; empty if there is none.
   std::string text;
   std::vector<const Node*> items;
@@ -40,6 +41,9 @@ struct Node {
   const Node* find(std::string_view key) const;
   /// False if the key is already there.
   bool add(const Entry& entry);
+
+  /// Gives a Scalar another text.
+  void rewrite(std::string_view to);
 
   // `what` names the node in a message.
   const Node& as_map(std::string_view what) const;
@@ -66,6 +70,7 @@ class Forest {
   /// The text that stands for the tree in a YAML text that is parsed later; `.key` may follow it.
   std::string reference(const Node& tree);
   Node& make(Node::Kind kind, const Location& location);
+  std::deque<Node>& nodes() { return nodes_; }
 
  private:
   class Builder;

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "polyfuse/cost/evaluation.h"
@@ -39,6 +40,7 @@ struct SweepRequest {
   std::vector<Source> sources;     ///< More files of the design.
   std::vector<Setting> settings;
   std::optional<SweepPoints> points;
+  std::string points_file;  ///< If not empty, the points are in this CSV file. That takes less memory.
   std::vector<SweepAxis> axes;
   std::string where;  ///< Empty, or a condition on the columns that a point must meet to be a row.
   /// If not empty, only the front of these columns becomes rows. Less is better, or more after `max:`.
@@ -61,9 +63,13 @@ struct SweepRow {
   Cost latency;
   /// Parallel to Sweep::memories(); empty for one that the point's architecture lacks.
   std::vector<std::optional<SweepMemory>> memories;
+  std::size_t constraint_violations = 0;
   std::string reason;  ///< Why it is wrong or does not fit.
   std::string report;  ///< What SweepRun::report gave.
 };
+
+/// What a row has in one column: nothing, a boolean, an integer, a count, a real number or text.
+using SweepCell = std::variant<std::monostate, bool, std::int64_t, Count, double, std::string_view>;
 
 struct SweepColumn {
   enum class Type { Boolean, Integer, Real, Text };
@@ -90,9 +96,12 @@ struct SweepRun {
   std::optional<std::vector<std::uint64_t>> only;
   int jobs = 0;                     ///< Threads; 0 for one per core.
   bool parse_once = true;           ///< If false, each point is read from its text. The rows are the same.
-  std::function<bool()> cancelled;  ///< Asked several times a second, and at least between two points.
+  std::function<bool()> cancelled;  ///< Asked several times a second. Points under way are finished.
   std::function<void(std::uint64_t done, std::uint64_t total)> progress;  ///< In points; as often.
   std::function<void(const std::string&)> warn;  ///< Gets the first warning about each place in the files.
+  /// With `pareto`, gets about once a second the next point, and the front of those before it.
+  std::function<void(std::uint64_t next, const std::vector<std::uint64_t>& front)> checkpoint;
+  std::vector<std::uint64_t> earlier_front;  ///< From a checkpoint whose next point is `first`.
   /// Gives SweepRow::report for a point that is not wrong. Several threads call it at once.
   std::function<std::string(const Spec&, const Evaluation&)> report;
 };
@@ -112,7 +121,9 @@ class Sweep {
   /// What is varied: the names of the chosen points, then those of the axes.
   const std::vector<std::string>& names() const;
   const std::vector<std::string>& memories() const;
-  /// `point`, the varied names, `fits`, `energy`, `latency`, the figures of each memory, and `reason`.
+  /// `point`, the varied names, `fits`, `energy`, `latency`, `MEMORY.peak_bits`, `MEMORY.read_bits` and
+  /// `MEMORY.write_bits` for each memory, `constraint_violations` and `reason`. A varied name that is also one
+  /// of the others becomes `vary.NAME`.
   const std::vector<std::string>& columns() const;
 
   /// Gives the rows to `take` in the order of their points, some at a time. Returns false if it is cancelled;
@@ -121,6 +132,13 @@ class Sweep {
   /// The rows of a run as columns; empty if it is cancelled.
   std::optional<SweepTable> table(const SweepRun& how = {}) const;
   SweepTable tabulate(const std::vector<SweepRow>& rows) const;
+  /// Its text refers to the row.
+  SweepCell cell(const SweepRow& row, std::size_t column) const;
+
+  /// A short record of the request and of the files that were read so far.
+  std::string fingerprint() const;
+  /// What is not as it was in the sweep that gave the fingerprint, such as "the file 'a.yaml'"; else nothing.
+  std::optional<std::string> difference(std::string_view fingerprint) const;
 
   /// The request and every file that any of its points reads, as bytes; empty if it is cancelled.
   std::optional<std::string> pack(const std::function<bool()>& cancelled = {}) const;

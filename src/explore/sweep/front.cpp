@@ -1,0 +1,63 @@
+#include "explore/sweep/front.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "frontend/text.h"
+
+namespace polyfuse::sweep {
+
+std::vector<Objective> read_objectives(const std::vector<std::string>& items, const Columns& columns) {
+  const Location option{std::make_shared<const std::string>("--pareto")};
+  std::vector<Objective> objectives;
+  for (const std::string& item : items) {
+    std::string_view name = frontend::trim(item);
+    const bool is_maximized = name.starts_with("max:");
+    if (is_maximized || name.starts_with("min:")) name.remove_prefix(4);
+    const std::optional<std::size_t> column = columns.find(name);
+    if (!column) {
+      throw InputError(option, fmt::format("there is no column {}{}", frontend::quote(name), suggestion(name, columns.names())));
+    }
+    if (columns.type(*column) == SweepColumn::Type::Text) {
+      throw InputError(option, fmt::format("the column {} does not hold numbers", frontend::quote(name)));
+    }
+    objectives.push_back({*column, is_maximized});
+  }
+  return objectives;
+}
+
+// In lexicographic order, what beats a point comes before it, and what it beats comes after. With two
+// objectives the second falls as the first rises, so only neighbours can.
+void Front::add(const SweepRow& row) {
+  if (!row.fits) return;
+  scores_.clear();
+  for (const Objective& objective : objectives_) {
+    const std::optional<long double> number = number_in(columns_.cell(row, objective.column));
+    if (!number) return;
+    scores_.push_back(objective.is_maximized ? -*number : *number);
+  }
+  const auto is_as_good = [](const Scores& a, const Scores& b) { return std::ranges::equal(a, b, std::less_equal()); };
+  const bool only_neighbours = scores_.size() <= 2;
+  auto later = points_.upper_bound(scores_);
+  for (auto earlier = std::make_reverse_iterator(later); earlier != points_.rend(); ++earlier) {
+    if (is_as_good(earlier->first, scores_)) return;
+    if (only_neighbours) break;
+  }
+  while (later != points_.end()) {
+    const bool is_beaten = is_as_good(scores_, later->first);
+    if (!is_beaten && only_neighbours) break;
+    later = is_beaten ? points_.erase(later) : std::next(later);
+  }
+  points_.emplace(scores_, row.point);
+}
+
+std::vector<std::uint64_t> Front::points() const {
+  std::vector<std::uint64_t> numbers;
+  numbers.reserve(points_.size());
+  for (const auto& [scores, point] : points_) numbers.push_back(point);
+  std::ranges::sort(numbers);
+  return numbers;
+}
+
+}  // namespace polyfuse::sweep

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "explore/sweep/axis.h"
+#include "explore/sweep/points_file.h"
+
+namespace polyfuse::sweep {
+
+/// The points of a sweep. Its dimensions are the chosen points, then each axis; the last moves fastest.
+class Grid {
+ public:
+  /// `chosen` may have no names. Throws InputError.
+  Grid(ChosenPoints chosen, const std::vector<SweepAxis>& axes);
+
+  std::uint64_t size() const { return size_; }
+  const std::vector<std::string>& names() const { return names_; }
+  const std::vector<SweepColumn::Type>& types() const { return types_; }
+  const ChosenPoints& chosen() const { return chosen_; }
+
+  /// One value for each name.
+  void write(std::uint64_t point, std::vector<std::string>& values) const;
+
+  /// A point's position in it is `point / stride % size`.
+  struct Dimension {
+    std::uint64_t size;
+    std::uint64_t stride;
+  };
+  const std::vector<Dimension>& dimensions() const { return dimensions_; }
+  std::size_t dimension_of(std::size_t name) const {
+    return name < chosen_.names.size() ? 0 : 1 + name - chosen_.names.size();
+  }
+
+ private:
+  ChosenPoints chosen_;
+  std::vector<Axis> axes_;
+  std::vector<std::string> names_;
+  std::vector<SweepColumn::Type> types_;
+  std::vector<Dimension> dimensions_;
+  std::uint64_t size_ = 1;
+};
+
+}  // namespace polyfuse::sweep

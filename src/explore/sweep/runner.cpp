@@ -1,0 +1,147 @@
+#include "explore/sweep/runner.h"
+
+#include <tbb/enumerable_thread_specific.h>
+#include <tbb/info.h>
+#include <tbb/parallel_pipeline.h>
+#include <tbb/task_arena.h>
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <thread>
+
+#include "explore/sweep/row_maker.h"
+
+namespace polyfuse::sweep {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// A batch is long enough to make handing it over cheap, and short enough to keep the threads even.
+constexpr std::chrono::duration<double> kBatchTime = std::chrono::milliseconds(5);
+constexpr std::uint64_t kLongestBatch = 512;
+constexpr std::size_t kBatchesPerThread = 4;
+constexpr auto kPause = std::chrono::milliseconds(50);
+
+struct Batch {
+  std::uint64_t first = 0;  ///< Positions in the selection.
+  std::uint64_t end = 0;
+  std::vector<SweepRow> rows;
+  std::vector<std::string> warnings;
+};
+
+/// Makes batches in parallel, and lines them up. It stops when it is destroyed.
+class Producer {
+ public:
+  Producer(const Study& study, const Selection& points, const SweepRun& how)
+      : points_(points),
+        threads_(std::min(how.jobs > 0 ? how.jobs : std::numeric_limits<int>::max(), tbb::info::default_concurrency())),
+        makers_([&] { return RowMaker(study, how); }),
+        thread_([this] { run(); }) {}
+  Producer(const Producer&) = delete;
+  Producer& operator=(const Producer&) = delete;
+  ~Producer() {
+    stop();
+    thread_.join();
+  }
+
+  /// The next batches, which may be none after a pause. Throws what a thread threw.
+  std::vector<Batch> take() {
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, kPause, [&] { return !ready_.empty() || error_; });
+    if (error_) std::rethrow_exception(error_);
+    changed_.notify_all();
+    return std::exchange(ready_, {});
+  }
+
+ private:
+  void stop(std::exception_ptr error = nullptr) {
+    const std::scoped_lock lock(mutex_);
+    is_stopped_ = true;
+    if (error) error_ = std::move(error);
+    changed_.notify_all();
+  }
+
+  void run() {
+    using enum tbb::filter_mode;
+    const auto stages = tbb::make_filter<void, Batch>(serial_in_order, [&](tbb::flow_control& flow) { return cut(flow); }) &
+                        tbb::make_filter<Batch, Batch>(parallel, [&](Batch batch) { return fill(std::move(batch)); }) &
+                        tbb::make_filter<Batch, void>(serial_in_order, [&](Batch batch) { line_up(std::move(batch)); });
+    try {
+      tbb::task_arena(threads_).execute([&] { tbb::parallel_pipeline(most_batches(), stages); });
+    } catch (...) {
+      stop(std::current_exception());
+    }
+  }
+
+  std::size_t most_batches() const { return kBatchesPerThread * threads_; }
+
+  Batch cut(tbb::flow_control& flow) {
+    const std::uint64_t left = points_.size() - next_;
+    if (left == 0 || is_stopped_) flow.stop();
+    const std::uint64_t first = next_;
+    next_ += std::min({left, length_.load(), 1 + left / most_batches()});
+    return {first, next_};
+  }
+
+  Batch fill(Batch batch) {
+    const Clock::time_point start = Clock::now();
+    RowMaker& maker = makers_.local();
+    const std::uint64_t length = batch.end - batch.first;
+    batch.rows.reserve(length);
+    for (std::uint64_t position = batch.first; position < batch.end && !is_stopped_; ++position) {
+      maker.make(points_.at(position), batch.rows, batch.warnings);
+    }
+    const double growth = std::min(2.0, kBatchTime / (Clock::now() - start + Clock::duration(1)));
+    length_ = std::clamp<std::uint64_t>(static_cast<std::uint64_t>(static_cast<double>(length) * growth + 0.5), 1, kLongestBatch);
+    return batch;
+  }
+
+  /// A batch that was cut short is dropped here, since the stop came first.
+  void line_up(Batch batch) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return ready_.size() < most_batches() || is_stopped_; });
+    if (is_stopped_) return;
+    ready_.push_back(std::move(batch));
+    changed_.notify_all();
+  }
+
+  const Selection& points_;
+  int threads_;
+  tbb::enumerable_thread_specific<RowMaker> makers_;
+  std::uint64_t next_ = 0;
+  std::atomic<std::uint64_t> length_ = 1;
+  std::atomic<bool> is_stopped_ = false;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<Batch> ready_;
+  std::exception_ptr error_;
+  std::thread thread_;  // Last, so that it starts when all else is there.
+};
+
+}  // namespace
+
+bool run_points(const Study& study, const Selection& points, const SweepRun& how, const RowTaker& take) {
+  Producer producer(study, points, how);
+  FirstWarnings first;
+  std::uint64_t done = 0;
+  for (Clock::time_point next_call = Clock::now(); done < points.size();) {
+    if (const Clock::time_point now = Clock::now(); now >= next_call) {
+      if (how.cancelled && how.cancelled()) return false;
+      if (how.progress) how.progress(done, points.size());
+      next_call = now + kPause;
+    }
+    for (const Batch& batch : producer.take()) {
+      for (const std::string& warning : batch.warnings) {
+        if (first.is_first(warning)) how.warn(warning);
+      }
+      done = batch.end;
+      take(batch.rows, done);
+    }
+  }
+  if (how.progress) how.progress(done, points.size());
+  return true;
+}
+
+}  // namespace polyfuse::sweep

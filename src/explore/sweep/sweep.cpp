@@ -1,0 +1,178 @@
+#include "polyfuse/explore/sweep.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "explore/sweep/packing.h"
+#include "explore/sweep/runner.h"
+#include "explore/sweep/survey.h"
+#include "frontend/load_steps.h"
+#include "frontend/text.h"
+
+namespace polyfuse {
+namespace sweep {
+namespace {
+
+using Taker = std::function<void(const std::vector<SweepRow>&)>;
+
+void check_names(const std::vector<std::string>& names, const std::vector<Setting>& settings) {
+  if (names.empty()) throw InputError({}, "nothing is varied; give --vary NAME=VALUES or --points FILE");
+  std::set<std::string_view> seen;
+  for (const std::string& name : names) {
+    const auto refuse = [&](std::string_view why) {
+      throw InputError({}, fmt::format("cannot vary {}: {}", frontend::quote(name), why));
+    };
+    if (!frontend::is_identifier(name)) refuse("a name has only letters, digits and '_', and starts with no digit");
+    if (!seen.insert(name).second) refuse("it is varied twice");
+    if (std::ranges::count(settings, name, &Setting::name) > 0) refuse("it is also given with --set");
+  }
+}
+
+Inputs read_inputs(SweepRequest request) {
+  Inputs inputs{.axes = std::move(request.axes), .where = std::move(request.where), .pareto = std::move(request.pareto)};
+  inputs.design.sources = frontend::read_sources(request.paths);
+  std::ranges::move(request.sources, std::back_inserter(inputs.design.sources));
+  inputs.design.settings = std::move(request.settings);
+  if (!request.points_file.empty()) {
+    if (request.points) throw InputError({}, "chosen points come from a file or from a list, not from both");
+    inputs.chosen = read_points_file(request.points_file);
+  } else if (request.points) {
+    inputs.chosen.names = std::move(request.points->names);
+    for (const std::string& value : request.points->values) inputs.chosen.add(value);
+  }
+  return inputs;
+}
+
+Selection select(const SweepRun& how, std::uint64_t size) {
+  const std::vector<std::uint64_t>& listed = how.only ? *how.only : how.earlier_front;
+  if (std::ranges::adjacent_find(listed, std::greater_equal()) != listed.end() || (!listed.empty() && listed.back() >= size)) {
+    throw InputError({}, fmt::format("the numbers of points must ascend, and be below {}", size));
+  }
+  if (how.only) return {listed};
+  const std::uint64_t end = std::min(how.end, size);
+  return {listed, std::min(how.first, end), end};
+}
+
+/// The rows of the front are made a second time, so that only their numbers must be kept meanwhile.
+bool run_front(const Study& study, const Selection& points, const SweepRun& how, const Taker& take) {
+  Front front(study.objectives, study.columns);
+  SweepRun part = how;
+  part.report = nullptr;
+  auto last_checkpoint = std::chrono::steady_clock::now();
+  const bool is_done = run_points(study, points, part, [&](const std::vector<SweepRow>& rows, std::uint64_t done) {
+    for (const SweepRow& row : rows) front.add(row);
+    const auto now = std::chrono::steady_clock::now();
+    const bool is_due = done == points.size() || now - last_checkpoint >= std::chrono::seconds(1);
+    if (!how.checkpoint || !is_due || done <= points.listed.size()) return;
+    how.checkpoint(points.at(done), front.points());
+    last_checkpoint = now;
+  });
+  if (!is_done) return false;
+  part = {.jobs = how.jobs, .parse_once = how.parse_once, .cancelled = how.cancelled, .report = how.report};
+  const std::vector<std::uint64_t> best = front.points();
+  return run_points(study, {best}, part, [&](const std::vector<SweepRow>& rows, std::uint64_t /*done*/) { take(rows); });
+}
+
+}  // namespace
+
+Study::Study(Inputs inputs, std::optional<std::vector<std::string>> memories)
+    : design(std::move(inputs.design)),
+      axes(std::move(inputs.axes)),
+      where(std::move(inputs.where)),
+      pareto(std::move(inputs.pareto)),
+      grid(std::move(inputs.chosen), axes) {
+  check_names(grid.names(), design.settings);
+  design.names = grid.names();
+  columns = Columns(grid, memories ? std::move(*memories) : survey_memories(design, grid));
+  filter = Filter(where, columns, design.settings);
+  objectives = read_objectives(pareto, columns);
+}
+
+}  // namespace sweep
+
+struct Sweep::Prepared : sweep::Study {
+  using Study::Study;
+
+  // It goes through all chosen points, so it is made only once, and only on demand.
+  mutable std::once_flag is_fingerprinted;
+  mutable std::string request_fingerprint;
+};
+
+SweepPoints read_points(const std::string& path) {
+  const sweep::ChosenPoints chosen = sweep::read_points_file(path);
+  SweepPoints points{chosen.names};
+  points.values.reserve(chosen.values());
+  for (std::size_t number = 0; number < chosen.values(); ++number) points.values.emplace_back(chosen.value(number));
+  return points;
+}
+
+Sweep::Sweep(SweepRequest request)
+    : prepared_(std::make_unique<const Prepared>(sweep::read_inputs(std::move(request)), std::nullopt)) {}
+Sweep::Sweep(std::unique_ptr<const Prepared> prepared) : prepared_(std::move(prepared)) {}
+Sweep::Sweep(Sweep&&) noexcept = default;
+Sweep& Sweep::operator=(Sweep&&) noexcept = default;
+Sweep::~Sweep() = default;
+
+std::uint64_t Sweep::size() const {
+  return prepared_->grid.size();
+}
+
+const std::vector<std::string>& Sweep::names() const {
+  return prepared_->grid.names();
+}
+
+const std::vector<std::string>& Sweep::memories() const {
+  return prepared_->columns.memories();
+}
+
+const std::vector<std::string>& Sweep::columns() const {
+  return prepared_->columns.names();
+}
+
+bool Sweep::run(const SweepRun& how, const sweep::Taker& take) const {
+  const sweep::Selection points = sweep::select(how, size());
+  if (!prepared_->objectives.empty()) return sweep::run_front(*prepared_, points, how, take);
+  return sweep::run_points(*prepared_, points, how, [&](const std::vector<SweepRow>& rows, std::uint64_t /*done*/) {
+    if (!rows.empty()) take(rows);
+  });
+}
+
+std::optional<SweepTable> Sweep::table(const SweepRun& how) const {
+  SweepTable table = prepared_->columns.empty_table();
+  const bool is_done = run(how, [&](const std::vector<SweepRow>& rows) { prepared_->columns.append(rows, table); });
+  return is_done ? std::optional(std::move(table)) : std::nullopt;
+}
+
+SweepTable Sweep::tabulate(const std::vector<SweepRow>& rows) const {
+  SweepTable table = prepared_->columns.empty_table();
+  prepared_->columns.append(rows, table);
+  return table;
+}
+
+SweepCell Sweep::cell(const SweepRow& row, std::size_t column) const {
+  return prepared_->columns.cell(row, column);
+}
+
+std::string Sweep::fingerprint() const {
+  const Prepared& own = *prepared_;
+  std::call_once(own.is_fingerprinted, [&] { own.request_fingerprint = sweep::request_fingerprint(own); });
+  return own.request_fingerprint + sweep::files_fingerprint(*own.design.files);
+}
+
+std::optional<std::string> Sweep::difference(std::string_view fingerprint) const {
+  return sweep::find_difference(*prepared_, fingerprint);
+}
+
+std::optional<std::string> Sweep::pack(const std::function<bool()>& cancelled) const {
+  if (!sweep::gather_files(prepared_->design, prepared_->grid, cancelled)) return std::nullopt;
+  return sweep::pack(*prepared_);
+}
+
+Sweep Sweep::unpack(std::string_view bytes) {
+  sweep::Unpacked unpacked = sweep::unpack(bytes);
+  return Sweep(std::make_unique<const Prepared>(std::move(unpacked.inputs), std::move(unpacked.memories)));
+}
+
+}  // namespace polyfuse

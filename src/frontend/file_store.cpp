@@ -1,0 +1,52 @@
+#include "frontend/file_store.h"
+
+#include "frontend/files.h"
+
+namespace polyfuse::frontend {
+namespace {
+
+[[noreturn]] void refuse_unpacked(const std::string& path) {
+  throw InternalError("'" + path + "' was not packed with the design");
+}
+
+}  // namespace
+
+std::vector<std::string> FileStore::match(const std::vector<std::string>& patterns) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto known = answers_.matches.find(patterns); known != answers_.matches.end()) return known->second;
+  if (is_sealed_) refuse_unpacked(patterns.front());
+  std::vector<std::string> paths;
+  for (const std::string& pattern : patterns) {
+    const std::vector<std::string> found = match_paths(pattern);
+    paths.insert(paths.end(), found.begin(), found.end());
+  }
+  drop_repeated_files(paths);
+  answers_.matches.emplace(patterns, paths);
+  return paths;
+}
+
+std::string FileStore::read(const std::string& path, const Location& blame) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto known = answers_.texts.find(path); known != answers_.texts.end()) return known->second;
+  if (!answers_.failures.contains(path)) {
+    if (is_sealed_) refuse_unpacked(path);
+    try {
+      return answers_.texts.emplace(path, read_file(path, {})).first->second;
+    } catch (const InputError& error) {
+      answers_.failures.emplace(path, error.what());
+    }
+  }
+  throw InputError(blame, answers_.failures.at(path));
+}
+
+FileAnswers FileStore::answers() const {
+  const std::scoped_lock lock(mutex_);
+  return answers_;
+}
+
+std::size_t FileStore::size() const {
+  const std::scoped_lock lock(mutex_);
+  return answers_.size();
+}
+
+}  // namespace polyfuse::frontend

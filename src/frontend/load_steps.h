@@ -1,0 +1,45 @@
+#pragma once
+
+#include "frontend/documents.h"
+#include "frontend/section_memo.h"
+#include "frontend/sets.h"
+#include "frontend/settings.h"
+
+// The steps of load_files(). Each throws InputError.
+
+namespace polyfuse::frontend {
+
+/// A path may be a glob.
+std::vector<Source> read_sources(const std::vector<std::string>& paths);
+
+struct ParsedDesign {
+  const Node* sections = nullptr;  ///< The top-level keys of all files.
+  bool is_timeloop = false;
+};
+
+ParsedDesign parse_design(const std::vector<Source>& sources, Documents& documents, Settings& settings,
+                          Forest& forest);
+
+struct NamedWorkload {
+  Workload workload;
+  std::optional<SetTable> sets;  ///< Points into the workload.
+};
+
+/// What earlier readings of one ParsedDesign have made.
+struct SectionMemos {
+  explicit SectionMemos(bool remember) : workloads(remember), architectures(remember) {}
+
+  SectionMemo<NamedWorkload, Nothing> workloads;
+  SectionMemo<Architecture, NamedWorkload> architectures;
+};
+
+/// Overwrites `spec`, which is new or from an earlier reading of this design. `forest` gets only nodes that
+/// nothing needs afterwards. The omissions leave out those of a section that was remembered.
+Omissions read_design(const ParsedDesign& design, Settings& settings, Forest& forest, Budget& budget,
+                      SectionMemos& memos, Spec& spec);
+
+/// Parses and reads. `files` and `wanted` may be null.
+Spec load(const std::vector<Source>& sources, const std::vector<Setting>& given, FileStore* files,
+          Omissions* wanted);
+
+}  // namespace polyfuse::frontend

@@ -44,7 +44,7 @@ struct CommandHelp {
 
 constexpr const char* kJsonHelp = "Write JSON instead of tables";
 constexpr const char* kOutputHelp = "Write to this file instead of standard output";
-constexpr std::array<CommandHelp, 4> kCommands = {{
+constexpr std::array<CommandHelp, 5> kCommands = {{
     {Command::Describe, "describe", "Show the resolved workload, and the architecture and mapping if given",
      kJsonHelp, "Write the design to this file as resolved YAML, or the JSON with --json"},
     {Command::Evaluate, "evaluate", "Count and price a mapping", kJsonHelp, kOutputHelp},
@@ -52,7 +52,34 @@ constexpr std::array<CommandHelp, 4> kCommands = {{
      "Write the files to this folder, which is made if it is missing"},
     {Command::Verify, "verify", "Run a mapping's kernels, and check their results and traffic", kJsonHelp,
      kOutputHelp},
+    {Command::Sweep, "sweep", "Evaluate a design at many values, and write a row for each point",
+     "Write the whole report of each point, as a line of JSON", kOutputHelp},
 }};
+
+void add_sweep_options(CLI::App& command, SweepArguments& options) {
+  const auto add = [&](const char* name, auto& target, const char* type, const char* help) {
+    return command.add_option(name, target, help)->type_name(type)->allow_extra_args(false);
+  };
+  // CLI11 would take the items of a value in square brackets for several arguments.
+  const auto add_texts = [&](const char* name, std::vector<std::string>& texts, const char* type,
+                             const char* help) {
+    command
+        .add_option_function<std::string>(
+            name, [&texts](const std::string& text) { texts.push_back(text); }, help)
+        ->type_name(type)
+        ->trigger_on_parse();
+  };
+  add_texts("--vary", options.vary, "NAME=VALUES",
+            "Go through 1,2,5 or 16..64+16 or '1..1024*2' or 'divisors(96)'");
+  add("--points", options.points, "FILE", "Read points from CSV, whose first row has the names");
+  add_texts("--where", options.where, "EXPR", "Keep the rows whose columns meet this condition");
+  add("--pareto", options.pareto, "COLUMNS", "Keep the front of these, as in energy,latency")->delimiter(',');
+  add("--format", options.format, "NAME", "csv (the default) or jsonl");
+  add("-j,--jobs", options.jobs, "N", "Use at most so many threads; by default, one for each core")
+      ->check(CLI::Range(1, 1 << 20).description(""));
+  add("--shard", options.shard, "I/N", "Run only the I-th of N parts, counted from 1");
+  command.add_flag("--resume", options.resume, "Finish the -o file of a sweep that was stopped");
+}
 
 }  // namespace
 
@@ -82,6 +109,7 @@ Arguments parse_arguments(int argc, const char* const* argv) {
     command->add_option("-o,--output", output, help.output)
         ->type_name(help.command == Command::Emit ? "DIR" : "PATH");
   }
+  add_sweep_options(*app.get_subcommand("sweep"), arguments.sweep);
   CLI::App* evaluate = app.get_subcommand("evaluate");
   CLI::App* emit = app.get_subcommand("emit");
   CLI::App* verify = app.get_subcommand("verify");
@@ -116,7 +144,7 @@ Arguments parse_arguments(int argc, const char* const* argv) {
     if (command->count("-o") > 0) arguments.output = output;
   }
   if (arguments.command == Command::Inform) {
-    refuse("give a command: describe, evaluate, emit or verify; see polyfuse --help");
+    refuse("give a command: describe, evaluate, emit, verify or sweep; see polyfuse --help");
   }
 
   for (const std::string& setting : settings) arguments.settings.push_back(parse_setting(setting));

@@ -7,10 +7,11 @@
 #include "polyfuse/codegen/emit.h"
 #include "polyfuse/driver/driver.h"
 #include "polyfuse/frontend/load.h"
+#include "sweep_command.h"
 
 namespace polyfuse::app {
 
-enum class Command { Describe, Evaluate, Emit, Verify, Inform };
+enum class Command { Describe, Evaluate, Emit, Verify, Sweep, Inform };
 
 struct Arguments {
   Command command = Command::Inform;
@@ -25,6 +26,7 @@ struct Arguments {
   std::optional<std::string> name;
   bool dump_ir = false;
   std::string device;
+  SweepArguments sweep;
 };
 
 /// Throws InputError.

@@ -107,6 +107,10 @@ ExitStatus run(const Arguments& arguments) {
     return kDone;
   }
   if (arguments.output) refuse_to_overwrite(*arguments.output, arguments.files);
+  if (arguments.command == Command::Sweep) {
+    run_sweep(arguments, warn);
+    return kDone;
+  }
   Omissions omissions;
   const Spec spec = load_files(arguments.files, arguments.settings, &omissions);
   if (arguments.command == Command::Describe) return run_describe(arguments, spec, omissions);

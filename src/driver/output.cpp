@@ -21,16 +21,7 @@ constexpr int kMostLinks = 40;
   throw InputError({}, "polyfuse: cannot write " + target + ": " + reason);
 }
 
-/// Returns 0 or an errno value, as does the next.
-int write_all(int descriptor, std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t written = ::write(descriptor, text.data(), text.size());
-    if (written < 0 && errno != EINTR) return errno;
-    if (written > 0) text.remove_prefix(written);
-  }
-  return 0;
-}
-
+/// Returns 0 or an errno value.
 int write_and_close(int descriptor, std::string_view text) {
   if (descriptor < 0) return errno;
   const int error = write_all(descriptor, text);
@@ -93,12 +84,20 @@ class Draft {
   std::string draft_;
 };
 
-/// Whether the path stands for a file that is already open, and so must not be replaced by another.
+}  // namespace
+
+int write_all(int descriptor, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t written = ::write(descriptor, text.data(), text.size());
+    if (written < 0 && errno != EINTR) return errno;
+    if (written > 0) text.remove_prefix(written);
+  }
+  return 0;
+}
+
 bool names_descriptor(const std::string& path) {
   return path == "/dev/stderr" || path.starts_with("/dev/fd/") || path.starts_with("/proc/");
 }
-
-}  // namespace
 
 void write_standard_output(std::string_view text) {
   if (const int error = write_all(STDOUT_FILENO, text)) fail("to standard output", std::strerror(error));

@@ -1,2 +1,3 @@
 # Each folder is a library of its own.
 find_package(TBB REQUIRED)
+add_subdirectory(sweep)

@@ -71,7 +71,8 @@ class Documents::File : public Scope {
 
   Value include_text(const Arguments& arguments) {
     check_arguments("include_text", {arguments.positional}, 1, 1);
-    return renderer_.paste(render_child(only_match(arguments.positional[0].as_string()), arguments, renderer_.pastes_to_yaml()));
+    return renderer_.paste(
+        render_child(only_match(arguments.positional[0].as_string()), arguments, renderer_.pastes_to_yaml()));
   }
 
   std::vector<std::string> folders() const {

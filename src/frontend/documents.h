@@ -16,7 +16,10 @@ class Documents {
  public:
   /// Without `files` it reads from the disk.
   Documents(Forest& forest, Budget& budget, FileStore* files = nullptr, Recording* recording = nullptr)
-      : forest_(forest), budget_(budget), files_(files != nullptr ? *files : own_files_), recording_(recording) {}
+      : forest_(forest),
+        budget_(budget),
+        files_(files != nullptr ? *files : own_files_),
+        recording_(recording) {}
 
   /// Throws InputError.
   Rendered render(const Source& source, Scope& variables);

@@ -13,7 +13,8 @@ namespace {
 
 std::vector<std::string> FileStore::match(const std::vector<std::string>& patterns) {
   const std::scoped_lock lock(mutex_);
-  if (const auto known = answers_.matches.find(patterns); known != answers_.matches.end()) return known->second;
+  if (const auto known = answers_.matches.find(patterns); known != answers_.matches.end())
+    return known->second;
   if (is_sealed_) refuse_unpacked(patterns.front());
   std::vector<std::string> paths;
   for (const std::string& pattern : patterns) {

@@ -128,7 +128,8 @@ void warn_of_unknown_costs(const Architecture& architecture, std::vector<std::st
                    join(gaps, "; ")));
 }
 
-void read_workload_section(const Roots& roots, const Nothing& /*given*/, const Context& context, NamedWorkload& read) {
+void read_workload_section(const Roots& roots, const Nothing& /*given*/, const Context& context,
+                           NamedWorkload& read) {
   read.sets.emplace(read_workload(*roots[0], roots[1], context, read.workload));
 }
 
@@ -165,14 +166,16 @@ void read_sections(const Node& sections, Settings& settings, Budget& budget, Omi
   warnings.clear();
   const Context context{budget, variables, warnings, omissions};
   context.omit(sections, {"mapper"});
-  const auto& named = memos.workloads.read(read_workload_section, {workload, sections.find("renames")}, {}, context);
+  const auto& named =
+      memos.workloads.read(read_workload_section, {workload, sections.find("renames")}, {}, context);
   spec.workload = named.value.workload;
   spec.workload.location = location_of("workload");
   if (const Node* arch = sections.find("arch")) {
     check_widths(spec, true);
     const Node& own_variables = settings.overriding(map_at(*arch, "variables"));
     refuse_hidden_globals(own_variables, variables.map());
-    spec.architecture = memos.architectures.read(read_architecture_section, {arch, &own_variables}, named, context).value;
+    spec.architecture =
+        memos.architectures.read(read_architecture_section, {arch, &own_variables}, named, context).value;
     spec.architecture->location = location_of("arch");
   }
   if (const Node* mapping = sections.find("mapping")) {

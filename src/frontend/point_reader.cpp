@@ -26,7 +26,8 @@ std::optional<Value> plain_value(std::string_view text) {
   node.text = text;
   const auto is_plain = [](char c) { return is_name_part(c) || c == '.' || c == '+' || c == '-'; };
   Value value = template_value(node);
-  return value.is_number() && std::ranges::all_of(text, is_plain) ? std::optional(std::move(value)) : std::nullopt;
+  return value.is_number() && std::ranges::all_of(text, is_plain) ? std::optional(std::move(value))
+                                                                  : std::nullopt;
 }
 
 /// The design, parsed with blanks for the numbers that vary.
@@ -35,7 +36,8 @@ class PointReader::Structure {
   Structure(std::set<int> refused, int most_blanks) : recording_(std::move(refused), most_blanks) {}
 
   /// Returns the blanks that it cannot fill, and is of no use unless there are none. Throws InputError.
-  std::vector<int> parse(const VariedDesign& design, const std::vector<Setting>& all, std::vector<bool>& read_names) {
+  std::vector<int> parse(const VariedDesign& design, const std::vector<Setting>& all,
+                         std::vector<bool>& read_names) {
     given_ = &parse_settings(all, forest_);
     Settings settings(*given_, forest_, budget_);
     const std::size_t first_of_design = forest_.nodes().size();
@@ -158,7 +160,8 @@ class PointReader::Structure {
 
   static std::vector<Recording::Blank> blanks_of(std::string_view text) {
     std::vector<Recording::Blank> blanks;
-    for (auto blank = Recording::find_blank(text, 0); blank; blank = Recording::find_blank(text, blank->end)) {
+    for (auto blank = Recording::find_blank(text, 0); blank;
+         blank = Recording::find_blank(text, blank->end)) {
       blanks.push_back(*blank);
     }
     return blanks;
@@ -194,7 +197,8 @@ std::vector<Setting> PointReader::settings_at(const std::vector<std::string>& va
 }
 
 PointReader::Structure* PointReader::find(const std::vector<std::string>& values) {
-  const auto found = std::ranges::find_if(structures_, [&](Structure& known) { return known.admits(values); });
+  const auto found =
+      std::ranges::find_if(structures_, [&](Structure& known) { return known.admits(values); });
   if (found == structures_.end()) return nullptr;
   structures_.splice(structures_.begin(), structures_, found);
   return &structures_.front();

@@ -121,7 +121,8 @@ bool Recording::replay(std::vector<Value>& registers, std::vector<std::string>& 
   filled.resize(blanks_);
   try {
     return std::ranges::all_of(steps_, [&](const Step& step) { return repeats(step, registers, filled); }) &&
-           std::ranges::all_of(fixed_, [&](const Value& value) { return is_identical(value, registers[value.origin()]); });
+           std::ranges::all_of(
+               fixed_, [&](const Value& value) { return is_identical(value, registers[value.origin()]); });
   } catch (const ExpressionError&) {
     return false;
   }
@@ -132,7 +133,8 @@ std::optional<Recording::Blank> Recording::find_blank(std::string_view text, std
   if (start == std::string_view::npos) return std::nullopt;
   int number = -1;
   const char* digits = text.data() + start + kBlankStart.size();
-  const auto end = static_cast<std::size_t>(std::from_chars(digits, text.data() + text.size(), number).ptr - text.data());
+  const auto end =
+      static_cast<std::size_t>(std::from_chars(digits, text.data() + text.size(), number).ptr - text.data());
   const bool is_closed = end < text.size() && text[end] == kBlankEnd;
   return Blank{start, end + (is_closed ? 1 : 0), is_closed ? number : -1};
 }

@@ -28,8 +28,10 @@ class Recording {
     Whole,  ///< Anything else.
   };
 
-  /// A printed number whose blank would have one of these numbers is printed itself. `most_blanks` limits them.
-  Recording(std::set<int> refused, int most_blanks) : refused_(std::move(refused)), most_blanks_(most_blanks) {}
+  /// A printed number whose blank would have one of these numbers is printed itself. `most_blanks` limits
+  /// them.
+  Recording(std::set<int> refused, int most_blanks)
+      : refused_(std::move(refused)), most_blanks_(most_blanks) {}
 
   /// The value, marked as the next input. All inputs come before the first evaluation.
   Value input(const Value& value) { return value.with_origin(registers_++); }

@@ -23,8 +23,14 @@ struct RenderTotals {
 class Renderer {
  public:
   /// `recording` may be null. It gets blanks only if the text `goes_to_yaml` as it is.
-  Renderer(const Template& source, Budget& budget, RenderTotals& totals, Recording* recording, bool goes_to_yaml)
-      : source_(source), budget_(budget), totals_(totals), recording_(recording), goes_to_yaml_(goes_to_yaml), output_({source.file, 1}) {}
+  Renderer(const Template& source, Budget& budget, RenderTotals& totals, Recording* recording,
+           bool goes_to_yaml)
+      : source_(source),
+        budget_(budget),
+        totals_(totals),
+        recording_(recording),
+        goes_to_yaml_(goes_to_yaml),
+        output_({source.file, 1}) {}
 
   /// Throws InputError.
   Rendered run(Scope& given);

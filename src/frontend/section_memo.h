@@ -75,7 +75,8 @@ class SectionMemo {
 
   /// The result lasts until the next call. `given` is a result of another memo.
   template <typename Source = Numbered<Given>>
-  const Numbered<Result>& read(Reader reader, const Roots& roots, const Source& given, const Context& context) {
+  const Numbered<Result>& read(Reader reader, const Roots& roots, const Source& given,
+                               const Context& context) {
     if (const int known = remembers_ ? index_.find(roots, given.number, context.variables) : -1; known >= 0) {
       return hand_over(*readings_[known], context);
     }

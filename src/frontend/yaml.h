@@ -26,7 +26,7 @@ struct Node {
   Kind kind = Kind::Null;
   bool quoted = false;
   bool varies = false;  ///< Whether it is a Scalar that is rewritten from one point of a sweep to the next.
-  std::string tag;  ///< Such as "!Memory"; empty if there is none.
+  std::string tag;      ///< Such as "!Memory"; empty if there is none.
   std::string text;
   std::vector<const Node*> items;
   std::vector<Entry> entries;  ///< Grows only through add().

@@ -22,4 +22,11 @@ void write_folder(const std::string& folder, const std::vector<EmittedFile>& fil
 
 void refuse_to_overwrite(const std::string& path, const std::vector<std::string>& inputs);
 
+// These two throw nothing.
+
+/// Returns 0 or an errno value.
+int write_all(int descriptor, std::string_view text);
+/// Whether the path stands for a file that is already open, and so must not be replaced by another.
+bool names_descriptor(const std::string& path);
+
 }  // namespace polyfuse

@@ -122,8 +122,8 @@ class Sweep {
   const std::vector<std::string>& names() const;
   const std::vector<std::string>& memories() const;
   /// `point`, the varied names, `fits`, `energy`, `latency`, `MEMORY.peak_bits`, `MEMORY.read_bits` and
-  /// `MEMORY.write_bits` for each memory, `constraint_violations` and `reason`. A varied name that is also one
-  /// of the others becomes `vary.NAME`.
+  /// `MEMORY.write_bits` for each memory, `constraint_violations` and `reason`. A varied name that is also
+  /// one of the others becomes `vary.NAME`.
   const std::vector<std::string>& columns() const;
 
   /// Gives the rows to `take` in the order of their points, some at a time. Returns false if it is cancelled;
@@ -135,6 +135,8 @@ class Sweep {
   /// Its text refers to the row.
   SweepCell cell(const SweepRow& row, std::size_t column) const;
 
+  /// The files of the design that were read so far.
+  std::vector<std::string> files() const;
   /// A short record of the request and of the files that were read so far.
   std::string fingerprint() const;
   /// What is not as it was in the sweep that gave the fingerprint, such as "the file 'a.yaml'"; else nothing.

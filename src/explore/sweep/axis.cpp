@@ -57,7 +57,8 @@ bool is_whole(long double number) {
 
 /// Fifteen digits leave out what rounding adds to a sum such as 0.1 + 0.2.
 std::string number_text(long double number, bool whole) {
-  return whole ? std::to_string(static_cast<Index>(number)) : fmt::format("{:.15g}", static_cast<double>(number));
+  return whole ? std::to_string(static_cast<Index>(number))
+               : fmt::format("{:.15g}", static_cast<double>(number));
 }
 
 /// Where the step or the factor of a range's `LAST+STEP` starts. The plus of `1e+3` is part of a number.
@@ -106,7 +107,8 @@ void Axis::write(std::uint64_t position, std::string& value) const {
     value = stretch.text;
     return;
   }
-  const long double number = stretch.first + static_cast<long double>(position - stretch.start) * stretch.step;
+  const long double number =
+      stretch.first + static_cast<long double>(position - stretch.start) * stretch.step;
   value = number_text(std::abs(number) < kSlack * stretch.step ? 0 : number, stretch.is_whole);
 }
 
@@ -117,7 +119,8 @@ void Axis::add_item(std::string_view item) {
     return add_divisors(item.substr(kDivisors.size(), item.size() - kDivisors.size() - 1));
   }
   const std::size_t mark = std::min(item.find(".."), item.find(':'));
-  if (mark == std::string_view::npos || !finite_number(item.substr(0, mark))) return add_value(std::string(item));
+  if (mark == std::string_view::npos || !finite_number(item.substr(0, mark)))
+    return add_value(std::string(item));
   add_range(item);
 }
 
@@ -129,7 +132,8 @@ void Axis::add_range(std::string_view item) {
   const std::optional<long double> last = finite_number(rest.substr(0, stride));
   const std::optional<long double> by = stride < rest.size() ? finite_number(rest.substr(stride + 1)) : 1;
   if (!first || !last || !by || rest.starts_with('.')) {
-    refuse(fmt::format("{} is not a range; write FIRST..LAST, FIRST..LAST+STEP or FIRST..LAST*FACTOR", quote(item)));
+    refuse(fmt::format("{} is not a range; write FIRST..LAST, FIRST..LAST+STEP or FIRST..LAST*FACTOR",
+                       quote(item)));
   }
   if (*last < *first) refuse(fmt::format("the range {} is empty; put its lesser end first", quote(item)));
   const bool whole = is_whole(*first) && is_whole(*by) && is_whole(std::floor(*last));
@@ -139,8 +143,8 @@ void Axis::add_range(std::string_view item) {
     if (stride == rest.size() && !(whole && is_whole(*last))) {
       refuse(fmt::format("the ends of {} are not whole numbers, so it needs +STEP or *FACTOR", quote(item)));
     }
-    return add({.first = *first, .step = *by, .is_whole = whole}, std::floor((*last - *first) / *by + slack) + 1,
-               whole ? Type::Integer : Type::Real);
+    return add({.first = *first, .step = *by, .is_whole = whole},
+               std::floor((*last - *first) / *by + slack) + 1, whole ? Type::Integer : Type::Real);
   }
   if (*by <= 1 || *first <= 0) {
     refuse(fmt::format("{} must start above 0, and its factor must be above 1", quote(item)));

@@ -100,7 +100,8 @@ SweepCell Columns::cell(const SweepRow& row, std::size_t column) const {
 
 SweepTable Columns::empty_table() const {
   SweepTable table;
-  for (std::size_t column = 0; column < names_.size(); ++column) table.columns.push_back({names_[column], type(column)});
+  for (std::size_t column = 0; column < names_.size(); ++column)
+    table.columns.push_back({names_[column], type(column)});
   return table;
 }
 

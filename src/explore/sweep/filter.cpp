@@ -91,7 +91,8 @@ void Filter::add_parts(Expression condition) {
 
 /// Makes one name of `Buffer.peak_bits`, and checks the names. Returns whether any is that of a result.
 bool Filter::resolve(Expression& expression, std::vector<std::string>& locals) {
-  if (expression.kind == Expression::Kind::Attribute && expression.operands[0].kind == Expression::Kind::Name) {
+  if (expression.kind == Expression::Kind::Attribute &&
+      expression.operands[0].kind == Expression::Kind::Name) {
     const std::string& whole = expression.operands[0].name;
     if (!columns_->find(whole) && !settings_.contains(whole) && std::ranges::count(locals, whole) == 0) {
       expression = {.kind = Expression::Kind::Name, .name = whole + "." + expression.name};
@@ -100,7 +101,8 @@ bool Filter::resolve(Expression& expression, std::vector<std::string>& locals) {
   if (expression.kind == Expression::Kind::Name) {
     const std::string& name = expression.name;
     if (const std::optional<std::size_t> column = columns_->find(name)) return columns_->is_result(*column);
-    if (settings_.contains(name) || std::ranges::count(locals, name) > 0 || frontend::find_constant(name)) return false;
+    if (settings_.contains(name) || std::ranges::count(locals, name) > 0 || frontend::find_constant(name))
+      return false;
     throw ExpressionError(fmt::format("{} is neither a column nor given with --set{}", frontend::quote(name),
                                       suggestion(name, columns_->names())));
   }

@@ -17,7 +17,8 @@ std::vector<Objective> read_objectives(const std::vector<std::string>& items, co
     if (is_maximized || name.starts_with("min:")) name.remove_prefix(4);
     const std::optional<std::size_t> column = columns.find(name);
     if (!column) {
-      throw InputError(option, fmt::format("there is no column {}{}", frontend::quote(name), suggestion(name, columns.names())));
+      throw InputError(option, fmt::format("there is no column {}{}", frontend::quote(name),
+                                           suggestion(name, columns.names())));
     }
     if (columns.type(*column) == SweepColumn::Type::Text) {
       throw InputError(option, fmt::format("the column {} does not hold numbers", frontend::quote(name)));
@@ -37,7 +38,9 @@ void Front::add(const SweepRow& row) {
     if (!number) return;
     scores_.push_back(objective.is_maximized ? -*number : *number);
   }
-  const auto is_as_good = [](const Scores& a, const Scores& b) { return std::ranges::equal(a, b, std::less_equal()); };
+  const auto is_as_good = [](const Scores& a, const Scores& b) {
+    return std::ranges::equal(a, b, std::less_equal());
+  };
   const bool only_neighbours = scores_.size() <= 2;
   auto later = points_.upper_bound(scores_);
   for (auto earlier = std::make_reverse_iterator(later); earlier != points_.rend(); ++earlier) {

@@ -18,7 +18,8 @@ std::vector<Objective> read_objectives(const std::vector<std::string>& items, co
 /// that it gets, so it stays small where a varied value makes no difference.
 class Front {
  public:
-  Front(const std::vector<Objective>& objectives, const Columns& columns) : objectives_(objectives), columns_(columns) {}
+  Front(const std::vector<Objective>& objectives, const Columns& columns)
+      : objectives_(objectives), columns_(columns) {}
 
   void add(const SweepRow& row);
   /// Ascending.

@@ -124,7 +124,8 @@ std::vector<std::pair<std::string, std::string>> request_parts(const Study& stud
       {"--vary", hashed(pack_axes)},
       {"--where", hash_of(study.where)},
       {"--pareto", hash_of(Packer().list(study.pareto).take())}};
-  for (const Source& source : study.design.sources) parts.emplace_back("the file '" + source.path + "'", hash_of(source.text));
+  for (const Source& source : study.design.sources)
+    parts.emplace_back("the file '" + source.path + "'", hash_of(source.text));
   return parts;
 }
 

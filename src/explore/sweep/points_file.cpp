@@ -44,7 +44,8 @@ class CsvRows {
 
  private:
   bool at_end_of_cell() const {
-    return rest_.empty() || rest_[0] == '\n' || rest_[0] == '\r' || delimiters_.find(rest_[0]) != std::string_view::npos;
+    return rest_.empty() || rest_[0] == '\n' || rest_[0] == '\r' ||
+           delimiters_.find(rest_[0]) != std::string_view::npos;
   }
 
   bool take_delimiter() {
@@ -75,18 +76,21 @@ class CsvRows {
   Location row_;
 };
 
-/// Whether it starts like a number, and has what a spreadsheet adds to one: groups of digits, a decimal comma,
-/// a percent sign or a blank outside ASCII. As an expression it would mean something else, or nothing.
+/// Whether it starts like a number, and has what a spreadsheet adds to one: groups of digits, a decimal
+/// comma, a percent sign or a blank outside ASCII. As an expression it would mean something else, or nothing.
 bool is_formatted_number(std::string_view cell) {
   if (cell.starts_with('-') || cell.starts_with('+')) cell.remove_prefix(1);
   if (cell.empty() || !frontend::is_digit(cell[0])) return false;
-  const auto is_mark = [](char c) { return c == ',' || c == ' ' || c == '\'' || static_cast<unsigned char>(c) >= 0x80; };
+  const auto is_mark = [](char c) {
+    return c == ',' || c == ' ' || c == '\'' || static_cast<unsigned char>(c) >= 0x80;
+  };
   const auto belongs = [&](char c) {
     return frontend::is_digit(c) || is_mark(c) || std::string_view(".eE%").find(c) != std::string_view::npos;
   };
   const std::string_view mantissa = cell.substr(0, cell.find_first_of("eE"));
   return std::ranges::all_of(mantissa, belongs) &&
-         (std::ranges::any_of(mantissa, is_mark) || mantissa.ends_with('%') || std::ranges::count(mantissa, '.') > 1);
+         (std::ranges::any_of(mantissa, is_mark) || mantissa.ends_with('%') ||
+          std::ranges::count(mantissa, '.') > 1);
 }
 
 /// As in 1,024 or 1.024, where the mark may stand for thousands or for a fraction.
@@ -102,10 +106,11 @@ std::string plain_cell(const std::string& cell, const std::string& name, const C
   std::string plain = cell;
   if (rows.has_semicolons() && is_formatted_number(cell)) std::ranges::replace(plain, ',', '.');
   if (is_formatted_number(plain) || (rows.has_semicolons() && has_ambiguous_mark(cell))) {
-    throw InputError(rows.location(),
-                     fmt::format("the value {} of {} can be read in several ways; write plain numbers such as "
-                                 "1024 and 0.5, with commas between the columns",
-                                 quote(cell), quote(name)));
+    throw InputError(
+        rows.location(),
+        fmt::format("the value {} of {} can be read in several ways; write plain numbers such as "
+                    "1024 and 0.5, with commas between the columns",
+                    quote(cell), quote(name)));
   }
   return plain;
 }
@@ -114,7 +119,8 @@ std::string plain_cell(const std::string& cell, const std::string& name, const C
 
 void ChosenPoints::add(std::string_view value) {
   if (text_.size() + value.size() > kMaxPointsBytes) {
-    throw InputError({}, fmt::format("the chosen points have more than the limit of {} bytes", kMaxPointsBytes));
+    throw InputError({},
+                     fmt::format("the chosen points have more than the limit of {} bytes", kMaxPointsBytes));
   }
   text_ += value;
   ends_.push_back(static_cast<unsigned>(text_.size()));
@@ -123,16 +129,20 @@ void ChosenPoints::add(std::string_view value) {
 ChosenPoints read_points_file(const std::string& path) {
   const std::string file = frontend::read_file(path, {}, kMaxPointsBytes);
   CsvRows rows(std::string_view(file).substr(file.starts_with("\xEF\xBB\xBF") ? 3 : 0), path);
-  if (file.find('\0') != std::string::npos) throw InputError(rows.location(), "this is not text; save it as CSV in UTF-8");
+  if (file.find('\0') != std::string::npos)
+    throw InputError(rows.location(), "this is not text; save it as CSV in UTF-8");
   ChosenPoints points;
-  if (!rows.next(points.names)) throw InputError(rows.location(), "the file is empty; its first row must name the variables");
+  if (!rows.next(points.names))
+    throw InputError(rows.location(), "the file is empty; its first row must name the variables");
   // pandas and R write their own numbers of the rows first, under no name.
   const std::size_t unnamed = points.names[0].empty() ? 1 : 0;
   points.names.erase(points.names.begin(), points.names.begin() + unnamed);
   for (const std::string& name : points.names) {
     if (frontend::is_identifier(name)) continue;
-    throw InputError(rows.location(), fmt::format("the first row must name the variables, but {} is no name: a "
-                                                  "name has only letters, digits and '_', and starts with no digit", quote(name)));
+    throw InputError(rows.location(),
+                     fmt::format("the first row must name the variables, but {} is no name: a "
+                                 "name has only letters, digits and '_', and starts with no digit",
+                                 quote(name)));
   }
   const Location header = rows.location();
   for (std::vector<std::string> cells; rows.next(cells);) {
@@ -144,7 +154,8 @@ ChosenPoints read_points_file(const std::string& path) {
     for (std::size_t column = 0; column < points.names.size(); ++column) {
       const std::string& name = points.names[column];
       const std::string& cell = cells[unnamed + column];
-      if (cell.empty()) throw InputError(rows.location(), fmt::format("{} has no value in this row", quote(name)));
+      if (cell.empty())
+        throw InputError(rows.location(), fmt::format("{} has no value in this row", quote(name)));
       points.add(plain_cell(cell, name, rows));
     }
   }

@@ -19,14 +19,16 @@ std::string overflows(const Architecture& architecture, const Evaluation& evalua
   for (const MemoryUse& memory : evaluation.memories) {
     if (memory.fits()) continue;
     fmt::format_to(out, "{}'{}' holds {} bits but needs {}", text.empty() ? "" : "; ",
-                   architecture.components[memory.component].name, memory.size_bits, memory.fullest_bits.str());
+                   architecture.components[memory.component].name, memory.size_bits,
+                   memory.fullest_bits.str());
   }
   for (std::size_t position = 0; position < evaluation.dimensions.size(); ++position) {
     const DimensionUse& use = evaluation.dimensions[position];
     if (use.fits()) continue;
     const Dimension& dimension = architecture.dimensions[position];
     fmt::format_to(out, "{}the fanout '{}' of '{}' has {} instances but needs {}", text.empty() ? "" : "; ",
-                   dimension.name, architecture.components[dimension.component].name, use.fanout, use.used.str());
+                   dimension.name, architecture.components[dimension.component].name, use.fanout,
+                   use.used.str());
   }
   return text;
 }
@@ -77,7 +79,8 @@ void RowMaker::fill(SweepRow& row, std::vector<std::string>& warnings) {
   } catch (const LimitError& error) {
     mark_wrong(row, std::string("the design is too large: ") + error.what());
   } catch (const InternalError& error) {
-    mark_wrong(row, std::string("polyfuse: internal error; please report it with the input: ") + error.what());
+    mark_wrong(row,
+               std::string("polyfuse: internal error; please report it with the input: ") + error.what());
     warn(row.reason, warnings);
   }
 }
@@ -91,7 +94,10 @@ void RowMaker::fill_memories(const Spec& spec, const Evaluation& evaluation, Swe
     const Component& component = architecture.components[use.component];
     const auto name = std::ranges::find(names, component.name);
     if (name == names.end()) {
-      warn(component.location.prefix(fmt::format("the memory '{}' has no columns, since no point that was sampled for them has it; --json gives its figures", component.name)), warnings);
+      warn(component.location.prefix(fmt::format("the memory '{}' has no columns, since no point that was "
+                                                 "sampled for them has it; --json gives its figures",
+                                                 component.name)),
+           warnings);
       continue;
     }
     SweepMemory& memory = row.memories[name - names.begin()].emplace(SweepMemory{use.peak_bits});
@@ -99,7 +105,8 @@ void RowMaker::fill_memories(const Spec& spec, const Evaluation& evaluation, Swe
       const ComponentModel& model = architecture.models[counts.einsum].components[use.component];
       for (const Traffic& traffic : counts.traffic) {
         if (traffic.component != use.component) continue;
-        const Count bits = cost::operand_model(spec.workload.einsums[counts.einsum], model, traffic.tensor).bits_per_value;
+        const Count bits =
+            cost::operand_model(spec.workload.einsums[counts.einsum], model, traffic.tensor).bits_per_value;
         memory.read_bits += traffic.total[kRead] * bits;
         memory.write_bits += traffic.total[kWrite] * bits;
       }

@@ -20,14 +20,16 @@ class FirstWarnings {
 class RowMaker {
  public:
   /// Both must outlive it.
-  RowMaker(const Study& study, const SweepRun& how) : study_(study), how_(how), reader_(study.design, how.parse_once) {}
+  RowMaker(const Study& study, const SweepRun& how)
+      : study_(study), how_(how), reader_(study.design, how.parse_once) {}
 
   /// Adds the point's row, unless the filter drops it, and its warnings.
   void make(std::uint64_t point, std::vector<SweepRow>& rows, std::vector<std::string>& warnings);
 
  private:
   void fill(SweepRow& row, std::vector<std::string>& warnings);
-  void fill_memories(const Spec& spec, const Evaluation& evaluation, SweepRow& row, std::vector<std::string>& warnings);
+  void fill_memories(const Spec& spec, const Evaluation& evaluation, SweepRow& row,
+                     std::vector<std::string>& warnings);
   void warn(const std::string& warning, std::vector<std::string>& warnings);
 
   const Study& study_;

@@ -35,7 +35,8 @@ class Producer {
  public:
   Producer(const Study& study, const Selection& points, const SweepRun& how)
       : points_(points),
-        threads_(std::min(how.jobs > 0 ? how.jobs : std::numeric_limits<int>::max(), tbb::info::default_concurrency())),
+        threads_(std::min(how.jobs > 0 ? how.jobs : std::numeric_limits<int>::max(),
+                          tbb::info::default_concurrency())),
         makers_([&] { return RowMaker(study, how); }),
         thread_([this] { run(); }) {}
   Producer(const Producer&) = delete;
@@ -64,9 +65,10 @@ class Producer {
 
   void run() {
     using enum tbb::filter_mode;
-    const auto stages = tbb::make_filter<void, Batch>(serial_in_order, [&](tbb::flow_control& flow) { return cut(flow); }) &
-                        tbb::make_filter<Batch, Batch>(parallel, [&](Batch batch) { return fill(std::move(batch)); }) &
-                        tbb::make_filter<Batch, void>(serial_in_order, [&](Batch batch) { line_up(std::move(batch)); });
+    const auto stages =
+        tbb::make_filter<void, Batch>(serial_in_order, [&](tbb::flow_control& flow) { return cut(flow); }) &
+        tbb::make_filter<Batch, Batch>(parallel, [&](Batch batch) { return fill(std::move(batch)); }) &
+        tbb::make_filter<Batch, void>(serial_in_order, [&](Batch batch) { line_up(std::move(batch)); });
     try {
       tbb::task_arena(threads_).execute([&] { tbb::parallel_pipeline(most_batches(), stages); });
     } catch (...) {
@@ -93,7 +95,8 @@ class Producer {
       maker.make(points_.at(position), batch.rows, batch.warnings);
     }
     const double growth = std::min(2.0, kBatchTime / (Clock::now() - start + Clock::duration(1)));
-    length_ = std::clamp<std::uint64_t>(static_cast<std::uint64_t>(static_cast<double>(length) * growth + 0.5), 1, kLongestBatch);
+    length_ = std::clamp<std::uint64_t>(
+        static_cast<std::uint64_t>(static_cast<double>(length) * growth + 0.5), 1, kLongestBatch);
     return batch;
   }
 

@@ -17,7 +17,8 @@ constexpr std::uint64_t kMostWrongPoints = 4096;
 
 class MemorySurvey {
  public:
-  MemorySurvey(const frontend::VariedDesign& design, const Grid& grid) : design_(design), grid_(grid), reader_(design, true) {}
+  MemorySurvey(const frontend::VariedDesign& design, const Grid& grid)
+      : design_(design), grid_(grid), reader_(design, true) {}
 
   std::vector<std::string> run() {
     if (grid_.size() <= kSampledPoints) {
@@ -96,8 +97,9 @@ class MemorySurvey {
 };
 
 bool may_reach_files(const Source& source) {
-  return std::ranges::any_of(std::array{"include", "find_path", "path_exists"},
-                             [&](const char* function) { return source.text.find(function) != std::string::npos; });
+  return std::ranges::any_of(std::array{"include", "find_path", "path_exists"}, [&](const char* function) {
+    return source.text.find(function) != std::string::npos;
+  });
 }
 
 }  // namespace
@@ -108,7 +110,8 @@ std::vector<std::string> survey_memories(const frontend::VariedDesign& design, c
 
 // Only the names that templates read can matter. It goes through all combinations of those that it knows of,
 // with 0 for the others, until that shows no more.
-bool gather_files(const frontend::VariedDesign& design, const Grid& grid, const std::function<bool()>& cancelled) {
+bool gather_files(const frontend::VariedDesign& design, const Grid& grid,
+                  const std::function<bool()>& cancelled) {
   if (std::ranges::none_of(design.sources, may_reach_files)) return true;
   frontend::PointReader reader(design, true);
   std::vector<std::string> values;
@@ -121,7 +124,8 @@ bool gather_files(const frontend::VariedDesign& design, const Grid& grid, const 
     }
     std::uint64_t combinations = std::min<std::uint64_t>(grid.size(), 1);
     for (const auto& [number, dimension] : moving) combinations *= dimension.size;
-    for (std::uint64_t combination = 0; combination < combinations && read == reader.read_names(); ++combination) {
+    for (std::uint64_t combination = 0; combination < combinations && read == reader.read_names();
+         ++combination) {
       if (const auto now = std::chrono::steady_clock::now(); cancelled && now >= next_question) {
         if (cancelled()) return false;
         next_question = now + std::chrono::milliseconds(50);

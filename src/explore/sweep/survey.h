@@ -7,11 +7,12 @@
 
 namespace polyfuse::sweep {
 
-/// The memories of all points of a small sweep, or of a fixed sample of a large one, in the order of the files.
-/// Throws InputError if the design is wrong whatever the values are.
+/// The memories of all points of a small sweep, or of a fixed sample of a large one, in the order of the
+/// files. Throws InputError if the design is wrong whatever the values are.
 std::vector<std::string> survey_memories(const frontend::VariedDesign& design, const Grid& grid);
 
 /// Brings every file that any point includes into the design's store. Returns false if it is cancelled.
-bool gather_files(const frontend::VariedDesign& design, const Grid& grid, const std::function<bool()>& cancelled);
+bool gather_files(const frontend::VariedDesign& design, const Grid& grid,
+                  const std::function<bool()>& cancelled);
 
 }  // namespace polyfuse::sweep

@@ -24,14 +24,17 @@ void check_names(const std::vector<std::string>& names, const std::vector<Settin
     const auto refuse = [&](std::string_view why) {
       throw InputError({}, fmt::format("cannot vary {}: {}", frontend::quote(name), why));
     };
-    if (!frontend::is_identifier(name)) refuse("a name has only letters, digits and '_', and starts with no digit");
+    if (!frontend::is_identifier(name))
+      refuse("a name has only letters, digits and '_', and starts with no digit");
     if (!seen.insert(name).second) refuse("it is varied twice");
     if (std::ranges::count(settings, name, &Setting::name) > 0) refuse("it is also given with --set");
   }
 }
 
 Inputs read_inputs(SweepRequest request) {
-  Inputs inputs{.axes = std::move(request.axes), .where = std::move(request.where), .pareto = std::move(request.pareto)};
+  Inputs inputs{.axes = std::move(request.axes),
+                .where = std::move(request.where),
+                .pareto = std::move(request.pareto)};
   inputs.design.sources = frontend::read_sources(request.paths);
   std::ranges::move(request.sources, std::back_inserter(inputs.design.sources));
   inputs.design.settings = std::move(request.settings);
@@ -47,7 +50,8 @@ Inputs read_inputs(SweepRequest request) {
 
 Selection select(const SweepRun& how, std::uint64_t size) {
   const std::vector<std::uint64_t>& listed = how.only ? *how.only : how.earlier_front;
-  if (std::ranges::adjacent_find(listed, std::greater_equal()) != listed.end() || (!listed.empty() && listed.back() >= size)) {
+  if (std::ranges::adjacent_find(listed, std::greater_equal()) != listed.end() ||
+      (!listed.empty() && listed.back() >= size)) {
     throw InputError({}, fmt::format("the numbers of points must ascend, and be below {}", size));
   }
   if (how.only) return {listed};
@@ -61,18 +65,20 @@ bool run_front(const Study& study, const Selection& points, const SweepRun& how,
   SweepRun part = how;
   part.report = nullptr;
   auto last_checkpoint = std::chrono::steady_clock::now();
-  const bool is_done = run_points(study, points, part, [&](const std::vector<SweepRow>& rows, std::uint64_t done) {
-    for (const SweepRow& row : rows) front.add(row);
-    const auto now = std::chrono::steady_clock::now();
-    const bool is_due = done == points.size() || now - last_checkpoint >= std::chrono::seconds(1);
-    if (!how.checkpoint || !is_due || done <= points.listed.size()) return;
-    how.checkpoint(points.at(done), front.points());
-    last_checkpoint = now;
-  });
+  const bool is_done =
+      run_points(study, points, part, [&](const std::vector<SweepRow>& rows, std::uint64_t done) {
+        for (const SweepRow& row : rows) front.add(row);
+        const auto now = std::chrono::steady_clock::now();
+        const bool is_due = done == points.size() || now - last_checkpoint >= std::chrono::seconds(1);
+        if (!how.checkpoint || !is_due || done <= points.listed.size()) return;
+        how.checkpoint(points.at(done), front.points());
+        last_checkpoint = now;
+      });
   if (!is_done) return false;
   part = {.jobs = how.jobs, .parse_once = how.parse_once, .cancelled = how.cancelled, .report = how.report};
   const std::vector<std::uint64_t> best = front.points();
-  return run_points(study, {best}, part, [&](const std::vector<SweepRow>& rows, std::uint64_t /*done*/) { take(rows); });
+  return run_points(study, {best}, part,
+                    [&](const std::vector<SweepRow>& rows, std::uint64_t /*done*/) { take(rows); });
 }
 
 }  // namespace
@@ -104,7 +110,8 @@ SweepPoints read_points(const std::string& path) {
   const sweep::ChosenPoints chosen = sweep::read_points_file(path);
   SweepPoints points{chosen.names};
   points.values.reserve(chosen.values());
-  for (std::size_t number = 0; number < chosen.values(); ++number) points.values.emplace_back(chosen.value(number));
+  for (std::size_t number = 0; number < chosen.values(); ++number)
+    points.values.emplace_back(chosen.value(number));
   return points;
 }
 
@@ -134,14 +141,16 @@ const std::vector<std::string>& Sweep::columns() const {
 bool Sweep::run(const SweepRun& how, const sweep::Taker& take) const {
   const sweep::Selection points = sweep::select(how, size());
   if (!prepared_->objectives.empty()) return sweep::run_front(*prepared_, points, how, take);
-  return sweep::run_points(*prepared_, points, how, [&](const std::vector<SweepRow>& rows, std::uint64_t /*done*/) {
-    if (!rows.empty()) take(rows);
-  });
+  return sweep::run_points(*prepared_, points, how,
+                           [&](const std::vector<SweepRow>& rows, std::uint64_t /*done*/) {
+                             if (!rows.empty()) take(rows);
+                           });
 }
 
 std::optional<SweepTable> Sweep::table(const SweepRun& how) const {
   SweepTable table = prepared_->columns.empty_table();
-  const bool is_done = run(how, [&](const std::vector<SweepRow>& rows) { prepared_->columns.append(rows, table); });
+  const bool is_done =
+      run(how, [&](const std::vector<SweepRow>& rows) { prepared_->columns.append(rows, table); });
   return is_done ? std::optional(std::move(table)) : std::nullopt;
 }
 
@@ -153,6 +162,13 @@ SweepTable Sweep::tabulate(const std::vector<SweepRow>& rows) const {
 
 SweepCell Sweep::cell(const SweepRow& row, std::size_t column) const {
   return prepared_->columns.cell(row, column);
+}
+
+std::vector<std::string> Sweep::files() const {
+  std::vector<std::string> paths;
+  for (const Source& source : prepared_->design.sources) paths.push_back(source.path);
+  for (const auto& [path, text] : prepared_->design.files->answers().texts) paths.push_back(path);
+  return paths;
 }
 
 std::string Sweep::fingerprint() const {

@@ -1,0 +1,50 @@
+#include "progress_bar.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <utility>
+
+namespace polyfuse::app {
+namespace {
+
+constexpr double kQuietSeconds = 0.3;
+constexpr std::size_t kBarWidth = 20;
+
+std::string time_left(double seconds) {
+  if (seconds < 100) return fmt::format("{:.0f} s", seconds);
+  if (seconds < 6000) return fmt::format("{:.0f} min", seconds / 60);
+  return seconds < 48 * 3600 ? fmt::format("{:.1f} h", seconds / 3600)
+                             : fmt::format("{:.0f} days", seconds / 86400);
+}
+
+std::size_t terminal_width() {
+  winsize size{};
+  return ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+}  // namespace
+
+void ProgressBar::show(std::uint64_t done, std::uint64_t total) {
+  const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  if (seconds < kQuietSeconds || total == 0) return;
+  const double share = static_cast<double>(earlier_ + done) / static_cast<double>(earlier_ + total);
+  std::string line =
+      fmt::format("[{:{}}] {:3}% {}/{}", std::string(static_cast<std::size_t>(share * kBarWidth), '#'),
+                  kBarWidth, static_cast<int>(100 * share), earlier_ + done, earlier_ + total);
+  if (done > 0) {
+    const double rate = static_cast<double>(done) / seconds;
+    line += fmt::format(", {:.{}f} points/s, {} left", rate, rate < 10 ? 1 : 0,
+                        time_left(static_cast<double>(total - done) / rate));
+  }
+  std::fputs(("\r" + line.substr(0, terminal_width() - 1) + "\x1b[K").c_str(), stderr);
+  is_shown_ = true;
+}
+
+void ProgressBar::erase() {
+  if (std::exchange(is_shown_, false)) std::fputs("\r\x1b[K", stderr);
+}
+
+}  // namespace polyfuse::app

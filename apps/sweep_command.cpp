@@ -1,0 +1,168 @@
+#include "sweep_command.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <charconv>
+#include <csignal>
+
+#include "arguments.h"
+#include "polyfuse/driver/output.h"
+#include "polyfuse/report/text.h"
+#include "progress_bar.h"
+#include "sweep_file.h"
+
+namespace polyfuse::app {
+namespace {
+
+constexpr std::size_t kMostUnwrittenBytes = 256U << 10U;
+
+volatile std::sig_atomic_t interruption = 0;
+
+/// A second signal ends the program at once. One that is ignored, as under `nohup ... &`, stays so.
+void catch_interruptions() {
+  for (const int signal : {SIGINT, SIGTERM}) {
+    struct sigaction action {};
+    if (::sigaction(signal, nullptr, &action) != 0 || action.sa_handler == SIG_IGN) continue;
+    action.sa_handler = [](int caught) { interruption = caught; };
+    action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+    ::sigaction(signal, &action, nullptr);
+  }
+}
+
+[[noreturn]] void refuse_option(const std::string& message) {
+  throw InputError({}, "polyfuse: " + message);
+}
+
+struct Shard {
+  std::uint32_t number = 0;  ///< From 1.
+  std::uint32_t count = 0;
+
+  /// The first of `points` that belongs to a later shard than the given one.
+  std::uint64_t end_of(std::uint64_t shard, std::uint64_t points) const {
+    return points / count * shard + points % count * shard / count;
+  }
+};
+
+Shard parse_shard(const std::string& text) {
+  Shard shard;
+  const char* const end = text.data() + text.size();
+  const char* const slash = std::from_chars(text.data(), end, shard.number).ptr;
+  if (*slash != '/' || std::from_chars(slash + 1, end, shard.count).ptr != end || shard.number < 1 ||
+      shard.number > shard.count) {
+    refuse_option("--shard takes I/N with I from 1 to N, not '" + text + "'");
+  }
+  return shard;
+}
+
+RowFormat choose_format(const Arguments& arguments) {
+  const std::optional<std::string>& name = arguments.sweep.format;
+  if (name && name != "csv" && name != "jsonl")
+    refuse_option("unknown format '" + *name + "'" + suggestion(*name, {"csv", "jsonl"}));
+  if (arguments.json && name == "csv") refuse_option("--json writes lines of JSON; leave out --format csv");
+  if (arguments.json) return RowFormat::Reports;
+  return (name ? name == "jsonl" : arguments.output.value_or("").ends_with(".jsonl")) ? RowFormat::JsonLines
+                                                                                      : RowFormat::Csv;
+}
+
+SweepRequest make_request(const Arguments& arguments) {
+  const SweepArguments& options = arguments.sweep;
+  if (options.points == "") refuse_option("--points is empty");
+  SweepRequest request{.paths = arguments.files,
+                       .settings = arguments.settings,
+                       .points_file = options.points.value_or(""),
+                       .pareto = options.pareto};
+  for (const std::string& text : options.vary) {
+    const std::size_t equals = text.find('=');
+    if (equals == 0 || equals == std::string::npos)
+      refuse_option("--vary takes NAME=VALUES, not '" + text + "'");
+    request.axes.push_back({text.substr(0, equals), text.substr(equals + 1)});
+  }
+  if (!options.where.empty()) request.where = fmt::format("({})", fmt::join(options.where, ") and ("));
+  return request;
+}
+
+/// Says what a reader of the rows could miss.
+class Tally {
+ public:
+  void add(const SweepRow& row) {
+    ++rows_;
+    if (row.is_wrong && wrong_++ == 0) first_ = fmt::format("point {}: {}", row.point, row.reason);
+  }
+  std::vector<std::string> warnings(bool expects_rows) const {
+    if (rows_ == 0 && expects_rows) return {"polyfuse: no point became a row"};
+    if (wrong_ == 0) return {};
+    return {fmt::format("polyfuse: {} of {} rows could not be evaluated; the first is {}", wrong_, rows_,
+                        first_)};
+  }
+
+ private:
+  std::uint64_t rows_ = 0;
+  std::uint64_t wrong_ = 0;
+  std::string first_;
+};
+
+}  // namespace
+
+void run_sweep(const Arguments& arguments, void (*warn)(const std::vector<std::string>&)) {
+  const SweepArguments& options = arguments.sweep;
+  const RowFormat format = choose_format(arguments);
+  const Shard shard = parse_shard(options.shard);
+  const Sweep sweep(make_request(arguments));
+  const std::string path = arguments.output.value_or("-");
+  std::vector<std::string> inputs = sweep.files();
+  if (options.points) inputs.push_back(*options.points);
+  for (const std::string& written : {path, SweepFile::record_path(path)})
+    refuse_to_overwrite(written, inputs);
+
+  const RowPrinter printer(sweep, format);
+  const std::uint64_t first = shard.end_of(shard.number - 1, sweep.size());
+  SweepRun how{.first = first, .end = shard.end_of(shard.number, sweep.size()), .jobs = options.jobs};
+  printer.prepare(how);
+  const char* format_option = format == RowFormat::Csv ? "--format csv"
+                              : arguments.json         ? "--json"
+                                                       : "--format jsonl";
+  SweepFile file(path, sweep, printer,
+                 fmt::format("{} --shard {}/{}", format_option, shard.number, shard.count));
+  options.resume ? file.resume(how, !options.pareto.empty(), !options.where.empty()) : file.start();
+
+  ProgressBar bar(how.first - first - how.earlier_front.size());
+  const bool shows_bar = ::isatty(STDERR_FILENO) != 0;
+  std::string unwritten;
+  const auto flush = [&] {
+    if (unwritten.empty()) return;
+    if (file.is_terminal()) bar.erase();
+    file.write(unwritten);
+    unwritten.clear();
+  };
+  how.cancelled = [] { return interruption != 0; };
+  how.progress = [&](std::uint64_t done, std::uint64_t total) {
+    flush();
+    if (shows_bar) bar.show(done, total);
+  };
+  how.warn = [&](const std::string& warning) {
+    bar.erase();
+    warn({warning});
+  };
+  how.checkpoint = [&](std::uint64_t next, const std::vector<std::uint64_t>& front) {
+    file.save_front(next, front);
+  };
+  Tally tally;
+  catch_interruptions();
+  const bool is_done = sweep.run(how, [&](const std::vector<SweepRow>& rows) {
+    for (const SweepRow& row : rows) {
+      printer.print(row, unwritten);
+      tally.add(row);
+    }
+    if (unwritten.size() > kMostUnwrittenBytes) flush();
+  });
+  flush();
+  file.close();
+  bar.erase();
+  if (is_done) return warn(tally.warnings(how.first == first && how.first < how.end));
+  if (file.can_resume())
+    std::fputs("polyfuse: interrupted; the same command with --resume finishes the file\n", stderr);
+  std::raise(interruption);
+}
+
+}  // namespace polyfuse::app

@@ -18,7 +18,7 @@ std::string overflows(const Architecture& architecture, const Evaluation& evalua
   const auto out = std::back_inserter(text);
   for (const MemoryUse& memory : evaluation.memories) {
     if (memory.fits()) continue;
-    fmt::format_to(out, "{}'{}' holds {} bits but needs {}", text.empty() ? "" : "; ",
+    fmt::format_to(out, "{}the memory '{}' holds {} bits but needs {}", text.empty() ? "" : "; ",
                    architecture.components[memory.component].name, memory.size_bits,
                    memory.fullest_bits.str());
   }

@@ -262,6 +262,10 @@ Spec load_files(const std::vector<std::string>& paths, const std::vector<Setting
   return frontend::load(frontend::read_sources(paths), settings, nullptr, omissions);
 }
 
+std::vector<Source> read_files(const std::vector<std::string>& paths) {
+  return frontend::read_sources(paths);
+}
+
 Spec load_sources(const std::vector<Source>& sources, const std::vector<Setting>& settings,
                   Omissions* omissions) {
   return frontend::load(sources, settings, nullptr, omissions);

@@ -31,7 +31,10 @@ struct Omissions {
 Spec load_files(const std::vector<std::string>& paths, const std::vector<Setting>& settings = {},
                 Omissions* omissions = nullptr);
 
-/// The same from text.
+/// The files that load_files() would read, for a design that has other sources too. Throws InputError.
+std::vector<Source> read_files(const std::vector<std::string>& paths);
+
+/// As load_files(), from text.
 Spec load_sources(const std::vector<Source>& sources, const std::vector<Setting>& settings = {},
                   Omissions* omissions = nullptr);
 

@@ -1,5 +1,6 @@
 polyfuse_layer(analysis
-  SOURCES holding.cpp legality.cpp limits.cpp plan.cpp space.cpp tiling.cpp trace.cpp traffic.cpp tree.cpp
+  SOURCES constraint_check.cpp constraint_measures.cpp
+          holding.cpp legality.cpp limits.cpp plan.cpp space.cpp tiling.cpp trace.cpp traffic.cpp tree.cpp
           tree_holders.cpp tree_lifetimes.cpp tree_loops.cpp tree_pipelines.cpp workload_size.cpp
   PUBLIC polyfuse::spec
   PRIVATE polyfuse::poly)

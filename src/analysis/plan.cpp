@@ -1,5 +1,6 @@
 #include "polyfuse/analysis/plan.h"
 
+#include "analysis/constraint_check.h"
 #include "analysis/legality.h"
 #include "analysis/traffic.h"
 
@@ -44,6 +45,15 @@ Counts Plan::run(const Sizes& sizes, const RunOptions& options) const {
   Counts counts = analysis::count_traffic(std::move(tiling), trace);
   counts.padded_tensors = std::move(padded);
   return counts;
+}
+
+ConstraintFindings check_constraints(const Plan& plan, const Sizes& sizes, const Counts& counts) {
+  return analysis::check_constraints(plan.compiled_->tree, sizes, counts);
+}
+
+ConstraintFindings check_constraints(const Spec& spec, const Counts& counts) {
+  const Plan plan(spec);
+  return check_constraints(plan, plan.sizes(), counts);
 }
 
 }  // namespace polyfuse

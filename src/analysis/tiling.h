@@ -28,6 +28,8 @@ class Tiling {
   poly::Relation touched(std::span<const Use> uses, Keys keys) const;
   /// An einsum's coordinate along a fanout, from the keys of its loops there.
   std::vector<poly::KeyTerm> coordinate(const EinsumNode& einsum, const DimensionNode& dimension) const;
+  /// The greatest run number of a spatial loop, plus one.
+  Index radix(int loop) const { return radices_[loop]; }
   /// Frees an einsum's relations, once nothing will ask about it or an earlier einsum.
   void forget(int einsum) { einsums_[einsum] = {}; }
 

@@ -2,16 +2,23 @@
 
 #include <filesystem>
 
+#include "polyfuse/analysis/constraint_check.h"
 #include "polyfuse/simulate/simulate.h"
 
 namespace polyfuse {
 namespace {
 
-Counts count(const Spec& spec, Engine engine, std::vector<PrintedRelation>* relations) {
-  const Plan plan(spec);  // The simulator, too, relies on the checks that this makes.
+Counts count(const Spec& spec, const Plan& plan, Engine engine, std::vector<PrintedRelation>* relations) {
   if (engine == Engine::Simulate) return simulate(spec, plan.sizes().ranges);
   return plan.run(
       {.arithmetic = engine == Engine::Isl ? Arithmetic::Isl : Arithmetic::Factored, .relations = relations});
+}
+
+void add_findings(ConstraintFindings findings, Evaluation& evaluation) {
+  evaluation.constraint_violations = std::move(findings.violations);
+  std::vector<std::string>& warnings = evaluation.warnings;
+  warnings.insert(warnings.end(), findings.shortfalls.begin(), findings.shortfalls.end());
+  warnings.insert(warnings.end(), findings.unchecked.begin(), findings.unchecked.end());
 }
 
 }  // namespace
@@ -37,7 +44,10 @@ Evaluation evaluate(const Spec& spec, Engine engine, std::vector<PrintedRelation
     throw InputError({}, "the engine 'simulate' builds no isl relations to print; use 'auto' or 'isl'");
   }
   try {
-    return price(spec, count(spec, engine, relations));
+    const Plan plan(spec);  // The simulator, too, relies on the checks that this makes.
+    Evaluation evaluation = price(spec, count(spec, plan, engine, relations));
+    add_findings(check_constraints(plan, plan.sizes(), evaluation.counts), evaluation);
+    return evaluation;
   } catch (const LimitError& error) {
     throw InputError(spec.mapping->location, std::string("the mapping is too large: ") + error.what());
   }

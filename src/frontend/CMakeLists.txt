@@ -8,6 +8,8 @@ polyfuse_layer(frontend
     architecture_reader.cpp
     arithmetic.cpp
     budget.cpp
+    constraint_formula.cpp
+    constraint_reader.cpp
     documents.cpp
     evaluate.cpp
     fields.cpp
@@ -40,6 +42,7 @@ polyfuse_layer(frontend
     value.cpp
     workload_reader.cpp
     write/architecture.cpp
+    write/constraints.cpp
     write/design.cpp
     write/formula.cpp
     write/layouts.cpp

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "frontend/constraint_reader.h"
 #include "frontend/gpu_roles.h"
 #include "frontend/operators.h"
 #include "frontend/text.h"
@@ -258,13 +259,14 @@ class Evaluation : public Scope {
 
   const Einsum* current_einsum() const override { return &einsum_; }
 
-  ArchitectureModel run(const std::vector<HolderMaps>& maps) {
+  ArchitectureModel run(const std::vector<HolderMaps>& maps, ConstraintReader& constraints) {
     budget_.spend((kStepsPerComponent + einsum_.operands.size()) *
                   (scopes_.size() + blueprint_.dimensions.size()));
     ArchitectureModel model;
     model.components.reserve(scopes_.size());
     for (std::size_t c = 0; c < scopes_.size(); ++c) model.components.push_back(component(c, maps[c]));
     for (std::size_t d = 0; d < blueprint_.dimensions.size(); ++d) model.dimensions.push_back(dimension(d));
+    model.constraints = constraints.read(einsum_, model, [&](int c) -> Scope& { return *scopes_[c]; });
     return model;
   }
 
@@ -421,6 +423,7 @@ std::vector<ArchitectureModel> evaluate_architecture(const Blueprint& blueprint,
   std::set<std::string_view> names = {"default"};
   for (const Einsum& einsum : einsums) names.insert(einsum.name);
   check_einsum_names(*blueprint.section, names, sets.workload);
+  ConstraintReader constraints(blueprint, sets.workload, context);
   std::vector<ArchitectureModel> models;
   models.reserve(einsums.size());
   for (std::size_t e = 0; e < einsums.size(); ++e) {
@@ -428,7 +431,8 @@ std::vector<ArchitectureModel> evaluate_architecture(const Blueprint& blueprint,
       context.budget.spend(variables.entries.size());
       EinsumScope einsum_sets(sets, e, &context.variables);
       Fields own_variables(variables, &einsum_sets, context.budget, Fields::Style::FreeForm);
-      models.push_back(Evaluation(blueprint, sets.workload, einsums[e], own_variables, context).run(maps));
+      models.push_back(
+          Evaluation(blueprint, sets.workload, einsums[e], own_variables, context).run(maps, constraints));
     });
   }
   return models;

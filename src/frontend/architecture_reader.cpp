@@ -195,7 +195,7 @@ class ArchitectureReader {
     if (kind == ComponentKind::Memory) required(node, "size", component.name);
     if (kind == ComponentKind::Toll) required(node, "direction", component.name);
     check_mapper_constraints(node);
-    context_.omit(node, {"tensors", "enabled", "area", "area_scale", "total_area"});
+    context_.omit(node, {"area", "area_scale", "total_area"});
     for (const Node* dimension : list_at(node, "spatial")) add_dimension(*dimension, component.name);
     Blueprint::Part part{&node, read_actions(node, component)};
     check_costs(component, part);
@@ -209,7 +209,6 @@ class ArchitectureReader {
                {"name", "fanout", "may_reuse", "reuse", "usage_scale", "power_gateable", "min_usage",
                 "loop_bounds", "gpu"});
     check_bounds(node, "loop_bounds");
-    context_.omit(node, {"reuse", "min_usage", "loop_bounds"});
     const std::string& name = required(node, "name", what).as_name("'name'");
     required(node, "fanout", what);
     std::vector<Dimension>& dimensions = result_.architecture.dimensions;

@@ -17,6 +17,7 @@ using report::Table;
 
 /// The longest list of einsums that a cell spells out.
 constexpr std::size_t kLongestList = 13;
+constexpr std::size_t kMostViolations = 20;
 
 class EvaluationPrinter {
  public:
@@ -32,7 +33,7 @@ class EvaluationPrinter {
     if (!counts_.pipelines.empty()) text += pipelines() + "\n";
     text += components() + "\n";
     if (!architecture_.dimensions.empty()) text += fanouts() + "\n";
-    return text + holders();
+    return text + holders() + violations();
   }
 
   std::string overflows() const {
@@ -195,6 +196,15 @@ class EvaluationPrinter {
                  report::factor(use.spatial_reuse)});
     }
     return table.str();
+  }
+
+  std::string violations() const {
+    const std::vector<std::string>& all = evaluation_.constraint_violations;
+    if (all.empty()) return {};
+    std::string text = "\nConstraint violations\n";
+    for (std::size_t i = 0; i < std::min(all.size(), kMostViolations); ++i) text += printable(all[i]) + "\n";
+    if (all.size() <= kMostViolations) return text;
+    return text + fmt::format("and {} more, which --json lists\n", all.size() - kMostViolations);
   }
 
   std::string over_capacity(const MemoryUse& memory) const {

@@ -83,7 +83,7 @@ class EvaluationWriter {
         .add("bottleneck", component_or_null(evaluation_.bottleneck))
         .add("fits", evaluation_.fits)
         .add("warnings", texts(evaluation_.warnings))
-        .add("constraint_violations", Json::array())
+        .add("constraint_violations", texts(evaluation_.constraint_violations))
         .add("einsums", einsums())
         .add("pipelines", pipelines())
         .add("components", components())

@@ -6,6 +6,14 @@
 
 namespace polyfuse {
 
+MemberSet indexing_variables(const Operand& operand) {
+  MemberSet variables = 0;
+  for (const Projection& projection : operand.projections) {
+    for (const IndexExpression& index : projection) variables |= index.variables();
+  }
+  return variables;
+}
+
 bool SetFormula::operator==(const SetFormula& other) const = default;
 
 MemberSet SetFormula::computed(Holdings held) const {

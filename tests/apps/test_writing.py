@@ -78,11 +78,11 @@ class OurFormat(WritingTest):
         self.polyfuse("describe", *MATMUL, "--json", "-o", target)
         self.assertEqual(target.read_text(), self.polyfuse("describe", *MATMUL, "--json").stdout)
 
-    def test_a_mappers_keys_earn_a_warning(self):
-        constrained = self.edited(TEACHING, "name: Buffer", "name: Buffer\n    enabled: true")
-        done = self.polyfuse("describe", constrained, MATMUL[1], "-o", "-")
-        self.assertRegex(done.stderr, r"teaching.yaml:\d+: warning: the written file leaves out .*enabled")
-        self.assertRegex(done.stdout, r"\n# Left out.*enabled")
+    def test_keys_that_are_left_out_earn_a_warning(self):
+        scaled = self.edited(TEACHING, "name: Buffer", "name: Buffer\n    area_scale: 2")
+        done = self.polyfuse("describe", scaled, MATMUL[1], "-o", "-")
+        self.assertRegex(done.stderr, r"teaching.yaml:\d+: warning: the written file leaves out .*area_scale")
+        self.assertRegex(done.stdout, r"\n# Left out.*area_scale")
 
 
 class TimeloopsFormat(WritingTest):

@@ -188,7 +188,7 @@ TEST(Architecture, IsEvaluatedForEachEinsum) {
   EXPECT_EQ(arch.models.at(1).components[0].size_bits, 0);
 }
 
-TEST(Architecture, MapperFieldsAreNotEvaluated) {
+TEST(Architecture, FieldsThatNoCostNeedsCannotRefuseADesign) {
   EXPECT_EQ(memory("enabled: nonsense, area: nonsense, tensors: {keep: ~Dram.tensors | Above}").size_bits,
             64);
 }

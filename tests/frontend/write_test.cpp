@@ -291,15 +291,15 @@ TEST(Write, SaysWhichKeysAreLeftOut) {
   Omissions omissions;
   const Spec spec = load_sources({{"w.yaml", kMatmul}, {"d.yaml", R"(arch:
   nodes:
-  - !Memory {name: M, size: 1, component_class: Dummy, tensors: {keep: All}}
-  - !Compute {name: Mac, component_class: Dummy, spatial: [{name: X, fanout: 2, min_usage: 1}]})"}},
+  - !Memory {name: M, size: 1, component_class: Dummy, area: 1, tensors: {keep: All}}
+  - !Compute {name: Mac, component_class: Dummy, spatial: [{name: X, fanout: 2, min_usage: most}]})"}},
                                  {}, &omissions);
   const WrittenDesign written = write_yaml(spec, omissions);
   EXPECT_NE(written.text.find(
-                "\n# Left out, since only a mapper or a cost model would use them: min_usage, tensors.\n"),
+                "\n# Left out, since only a mapper or a cost model would use them: area, min_usage.\n"),
             std::string::npos);
   ASSERT_EQ(written.warnings.size(), 1U);
-  EXPECT_TRUE(says(written.warnings[0], "d.yaml:3", "would use: min_usage, tensors"));
+  EXPECT_TRUE(says(written.warnings[0], "d.yaml:3", "would use: area, min_usage"));
 }
 
 TEST(WriteError, AliasesExpandPastTheLargestFile) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "polyfuse/analysis/counts.h"
+#include "polyfuse/analysis/plan.h"
 #include "polyfuse/spec/spec.h"
 
 namespace polyfuse {
@@ -12,10 +13,13 @@ namespace polyfuse {
 struct ConstraintFindings {
   std::vector<std::string> violations;
   std::vector<std::string> shortfalls;  ///< Of `min_usage`, which is soft.
+  std::vector<std::string> unchecked;   ///< Constraints whose check passed a limit of the analysis.
 };
 
 /// Checks the spec's mapping, at the sizes that the spec gives, against its architecture's mapper
 /// constraints. `counts` must be that mapping's. `evaluate` calls this; `price` does not.
 ConstraintFindings check_constraints(const Spec& spec, const Counts& counts);
+/// The same for a plan that is at hand, at any sizes.
+ConstraintFindings check_constraints(const Plan& plan, const Sizes& sizes, const Counts& counts);
 
 }  // namespace polyfuse

@@ -37,6 +37,8 @@ struct RunOptions {
   std::vector<PrintedRelation>* relations = nullptr;  ///< If given, receives each stage's relations.
 };
 
+struct ConstraintFindings;
+
 /// A mapping tree, compiled: everything about it that does not depend on tile sizes and extents.
 /// It refers to the spec, which must outlive it. Several threads may run one plan.
 class Plan {
@@ -55,6 +57,8 @@ class Plan {
   Counts run(const RunOptions& options = {}) const { return run(sizes(), options); }
 
  private:
+  friend ConstraintFindings check_constraints(const Plan& plan, const Sizes& sizes, const Counts& counts);
+
   struct Compiled;
   std::unique_ptr<const Compiled> compiled_;
 };

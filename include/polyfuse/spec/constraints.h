@@ -9,6 +9,7 @@
 #include "polyfuse/spec/architecture.h"
 #include "polyfuse/spec/error.h"
 #include "polyfuse/spec/index.h"
+#include "polyfuse/spec/workload.h"
 
 // What an architecture asks of a mapping, as one einsum sees it. None of it changes a count or a cost.
 // A default-constructed constraint asks for nothing. docs/constraints.md has the rules in full.
@@ -18,8 +19,11 @@ namespace polyfuse {
 /// Some of an einsum's tensors or rank variables: bit i is position i in Einsum::operands or ::variables.
 using MemberSet = std::uint64_t;
 
+/// The rank variables that occur in an operand's indices.
+MemberSet indexing_variables(const Operand& operand);
+
 /// By position in Architecture::components, the operands that have a Storage or Toll node of that component
-/// on the einsum's path. It has an entry for every component.
+/// on the einsum's path; for a copy, only the homes count. It has an entry for every component.
 using Holdings = std::span<const MemberSet>;
 
 /// A set, a count or a truth that may depend on what memories hold, as `~MainMemory` and `Above` do.
@@ -86,13 +90,16 @@ struct ComponentConstraints {
   SetConstraint keep;
   SetConstraint may_keep{{.constant = ~MemberSet{0}}};  ///< Bits past the operands mean nothing.
   SetConstraint back;                                   ///< No component outside this one may hold these.
+  SetFormula excused;  ///< From `keep`. A copy goes from home to home, so for it this is `Above`.
 
-  /// No loop above the component's node for such a tensor repeats over a variable that does not index it.
+  /// No element of such a tensor enters one instance of the component twice. So above its node, a temporal
+  /// loop must repeat only over a variable that indexes it, and not in a window that overlaps unless the node
+  /// retains. Spatial loops are free.
   SetConstraint no_refetch_from_above;
-  /// The same for the next node of that tensor below this component's, or else for the Compute leaf.
+  /// The same for the next Memory that holds the tensor below this component, or else for the Compute leaf.
   SetConstraint no_resend_to_below;
 
-  /// On the extent of each variable in the largest tile at each of the component's nodes.
+  /// On the extent of each variable in the largest tile at the component's outermost node, if it has one.
   std::vector<VariableBound> tile_shape;
 
   /// If there are any, the component's nodes follow one: no tensor of a later set stands above one of an
@@ -101,13 +108,14 @@ struct ComponentConstraints {
   Location tensor_order_location;
 
   /// Whether its nodes stand below those of outer components for other tensors too. Nodes with no loop
-  /// between them are in no order. A file that does not say makes it true.
+  /// between them are in no order, and two components are only if it is true for both. Left out, it is true
+  /// in an architecture that has `tensors` anywhere.
   bool force_memory_hierarchy_order = false;
   Location hierarchy_order_location;
 
   /// The operands that it must hold. Bits past the operands are 0.
   MemberSet required(Holdings held) const {
-    return enabled.at(held) != 0 ? keep.at(held) | back.at(held) : 0;
+    return enabled.at(held) != 0 ? (keep.at(held) & ~excused.at(held)) | back.at(held) : 0;
   }
   /// The operands that it may hold, the required ones included. Bits past the operands mean nothing.
   MemberSet allowed(Holdings held) const {

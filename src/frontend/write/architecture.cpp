@@ -4,8 +4,8 @@
 #include <functional>
 
 #include "frontend/architecture_reader.h"
-#include "frontend/sets.h"
 #include "frontend/text.h"
+#include "frontend/write/constraints.h"
 #include "frontend/write/formula.h"
 #include "frontend/write/sections.h"
 #include "polyfuse/spec/gpu_roles.h"
@@ -14,22 +14,6 @@ namespace polyfuse::frontend::write {
 namespace {
 
 constexpr const char* kNone = "null";
-
-/// One value if all einsums agree, otherwise a !PerEinsum.
-std::string choice(const Entries& by_einsum) {
-  std::string usual = commonest_value(by_einsum);
-  const auto is_usual = [&](const auto& entry) { return entry.second == usual; };
-  if (std::all_of(by_einsum.begin(), by_einsum.end(), is_usual)) return usual;
-  const bool has_default = std::count_if(by_einsum.begin(), by_einsum.end(), is_usual) > 1 &&
-                           std::none_of(by_einsum.begin(), by_einsum.end(),
-                                        [](const auto& entry) { return entry.first == "default"; });
-  Entries entries;
-  for (const auto& entry : by_einsum) {
-    if (!has_default || !is_usual(entry)) entries.emplace_back(word(entry.first), entry.second);
-  }
-  if (has_default) entries.emplace_back("default", usual);
-  return fmt::format("{} {}", kPerEinsumTag, flow_map(entries));
-}
 
 void add_unless(const std::string& implied, Entries& entries, const std::string& key,
                 const std::string& value) {
@@ -58,7 +42,7 @@ class ComponentWriter {
         actions_(standard_actions(component_.kind)),
         action_entries_(actions_.size()) {}
 
-  std::string text() {
+  std::string text(const Entries& constraints) {
     entries_.emplace_back("name", word(component_.name));
     if (component_.gpu != GpuMemory::None) entries_.emplace_back("gpu", role_name(component_.gpu));
     if (!component_.component_class.empty()) {
@@ -75,6 +59,7 @@ class ComponentWriter {
       add_holder_fields();
     }
     if (component_.kind != ComponentKind::Container) add_costs();
+    entries_.insert(entries_.end(), constraints.begin(), constraints.end());
     return tagged_map(tag_of(component_.kind), entries_);
   }
 
@@ -217,7 +202,10 @@ class ComponentWriter {
           {"fanout", per_einsum([&](std::size_t e) { return std::to_string(model(e).fanout); })}};
       const GpuFanout role = architecture_.dimensions[d].gpu;
       if (role != GpuFanout::None) entries.emplace_back("gpu", role_name(role));
-      add_unless(kNone, entries, "may_reuse", shared_tensors(d));
+      const Entries constraints = dimension_constraints(architecture_, workload_, static_cast<int>(d));
+      const bool has_reuse = !constraints.empty() && constraints[0].first == "reuse";
+      add_unless(kNone, entries, "may_reuse", shared_tensors(d, has_reuse));
+      entries.insert(entries.end(), constraints.begin(), constraints.end());
       add_unless("1", entries, "usage_scale",
                  per_einsum([&](std::size_t e) { return number(model(e).usage_scale); }));
       add_unless("false", entries, "power_gateable",
@@ -227,10 +215,10 @@ class ComponentWriter {
     if (!dimensions.empty()) entries_.emplace_back("spatial", block_list(dimensions));
   }
 
-  /// kNone for the default, which is all tensors, or none on a fanout of a GPU.
-  std::string shared_tensors(std::size_t dimension) const {
+  /// kNone for the default, which is all tensors, or none on a fanout of a GPU. A `reuse` would replace it.
+  std::string shared_tensors(std::size_t dimension, bool has_reuse) const {
     const bool shares_by_default = architecture_.dimensions[dimension].gpu == GpuFanout::None;
-    bool is_default = true;
+    bool is_default = !has_reuse;
     const std::string sets = per_einsum([&](std::size_t e) {
       std::vector<std::string> names;
       const std::vector<Operand>& operands = workload_.einsums[e].operands;
@@ -243,8 +231,7 @@ class ComponentWriter {
       if (names.empty() && !is_component("Nothing")) return std::string("Nothing");
       const bool is_plain =
           !names.empty() && std::all_of(names.begin(), names.end(), [&](const std::string& name) {
-            return is_identifier(name) && is_upper(name[0]) && word(name) == name && name != "None" &&
-                   !is_built_in_set(name) && !is_component(name);
+            return is_set_name(name) && !is_component(name);
           });
       return is_plain ? flow_list(names) : in_quotes(named_set(names));
     });
@@ -267,8 +254,8 @@ class ComponentWriter {
 };
 
 /// Adds all that is inside `outer`. Its last child continues the list, and the others are side branches.
-void add_inside(int outer, const Architecture& architecture, const Workload& workload, Length& length,
-                std::vector<std::string>& nodes) {
+void add_inside(int outer, const Architecture& architecture, const Workload& workload,
+                const std::vector<Entries>& constraints, Length& length, std::vector<std::string>& nodes) {
   std::vector<int> children;
   for (int c = outer + 1; c < std::ssize(architecture.components); ++c) {
     if (architecture.components[c].outer == outer) children.push_back(c);
@@ -278,8 +265,8 @@ void add_inside(int outer, const Architecture& architecture, const Workload& wor
         child != children.back() && architecture.components[child].kind != ComponentKind::Compute;
     std::vector<std::string> fork;
     std::vector<std::string>& into = forks ? fork : nodes;
-    into.push_back(length.counted(ComponentWriter(architecture, workload, child).text()));
-    add_inside(child, architecture, workload, length, into);
+    into.push_back(length.counted(ComponentWriter(architecture, workload, child).text(constraints[child])));
+    add_inside(child, architecture, workload, constraints, length, into);
     if (forks) nodes.push_back(tagged_map("!Fork", {{"nodes", block_list(fork)}}));
   }
 }
@@ -289,7 +276,7 @@ void add_inside(int outer, const Architecture& architecture, const Workload& wor
 Entries architecture_section(const Architecture& architecture, const Workload& workload) {
   std::vector<std::string> nodes;
   Length length;
-  add_inside(-1, architecture, workload, length, nodes);
+  add_inside(-1, architecture, workload, component_constraints(architecture, workload), length, nodes);
   return {{"nodes", block_list(nodes)}};
 }
 

@@ -104,6 +104,26 @@ std::string commonest_value(const Entries& entries) {
   return std::max_element(entries.begin(), entries.end(), is_rarer)->second;
 }
 
+std::string choice(const Entries& by_einsum) {
+  std::string usual = commonest_value(by_einsum);
+  const auto is_usual = [&](const auto& entry) { return entry.second == usual; };
+  if (std::all_of(by_einsum.begin(), by_einsum.end(), is_usual)) return usual;
+  const bool has_default = std::count_if(by_einsum.begin(), by_einsum.end(), is_usual) > 1 &&
+                           std::none_of(by_einsum.begin(), by_einsum.end(),
+                                        [](const auto& entry) { return entry.first == "default"; });
+  Entries entries;
+  for (const auto& entry : by_einsum) {
+    if (!has_default || !is_usual(entry)) entries.emplace_back(word(entry.first), entry.second);
+  }
+  if (has_default) entries.emplace_back("default", usual);
+  return fmt::format("{} {}", kPerEinsumTag, flow_map(entries));
+}
+
+bool is_set_name(const std::string& name) {
+  return is_identifier(name) && is_upper(name[0]) && word(name) == name && name != "None" &&
+         !is_built_in_set(name);
+}
+
 std::string tensor_map(const Entries& by_name) {
   std::string usual = commonest_value(by_name);
   const auto is_usual = [&](const auto& entry) { return entry.second == usual; };

@@ -40,6 +40,10 @@ std::string hanging(std::string_view text);
 
 /// The value that most entries have; the first among equals. There must be one.
 std::string commonest_value(const Entries& entries);
+/// One value if all einsums agree, otherwise a !PerEinsum.
+std::string choice(const Entries& by_einsum);
+/// Whether an expression can call a set by this name.
+bool is_set_name(const std::string& name);
 /// A tensor map from plain names of tensors to values in YAML. A tensor whose value is "null" is not covered.
 std::string tensor_map(const Entries& by_name);
 /// An expression for the set of these tensors, whatever their names.

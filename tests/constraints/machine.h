@@ -34,19 +34,19 @@ struct Machine {
 };
 
 /// Its operands are A, B, C, and its variables m, k, n, in that order.
-inline const std::string kProduct = R"(workload:
+inline constexpr const char* kProduct = R"(workload:
   rank_sizes: {M: 8, K: 4, N: 6}
   bits_per_value: 8
   einsums: [{einsum: 'C[m, n] = A[m, k] * B[k, n]', renames: {weight: B}}]
 )";
 
-inline const std::string kTwoStencils = R"(workload:
+inline constexpr const char* kTwoStencils = R"(workload:
   rank_sizes: {Q: 18, P: 16, R: 3, S: 3}
   bits_per_value: 8
   einsums: ['T[q] = I[X: q + r] * U[r]', 'O[p] = T[Q: p + s] * V[s]']
 )";
 
-inline const std::string kCopyThenUse = R"(workload:
+inline constexpr const char* kCopyThenUse = R"(workload:
   rank_sizes: {M: 8}
   bits_per_value: 8
   einsums: [{einsum: 'B[m] = A[m]', is_copy_operation: true}, 'C[m] = B[m]']

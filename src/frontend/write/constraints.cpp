@@ -229,6 +229,7 @@ class ConstraintWriter {
     std::vector<std::string> options;
     for (std::size_t o = 0; o < shape.size(); ++o) {
       std::vector<std::string> sets;
+      sets.reserve(shape[o].size());
       for (std::size_t s = 0; s < shape[o].size(); ++s) {
         sets.push_back(formula(FormulaType::Tensors, [&](std::size_t e) {
           return rules(e).tensor_order_options.empty() ? nullptr : &rules(e).tensor_order_options.at(o).at(s);

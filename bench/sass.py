@@ -19,7 +19,7 @@ from pathlib import Path
 
 from measuring import ROOT, Failure, exit_status, run
 
-EXAMPLES = ["matmul_f16", "fused_mlp_f16", "attention_f16"]
+EXAMPLES = ["matmul_f16", "matmul_w4a16", "fused_mlp_f16", "attention_f16"]
 CHIPS = ["sm_80", "sm_90"]
 TOOLS = ["nvcc", "cuobjdump", "nvdisasm"]  # The second runs the third.
 INSTRUCTION = re.compile(r"^\s*/\*([0-9a-f]+)\*/\s+(@!?\w+\s+)?(\w+)([^;]*);", re.M)

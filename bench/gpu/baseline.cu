@@ -34,6 +34,22 @@ __global__ void add_bias_and_gelu(T* rows, const T* bias, int length) {
   }
 }
 
+/// A block for each row of the values. Eight rows share a row of words, and `block` rows one of scales.
+template <class T, int kWidth>
+__global__ void decode_4_bits(T* rows, const std::uint32_t* words, const T* scales, int length, int block) {
+  using Values = Pack<T, kWidth>;
+  const std::size_t k = blockIdx.x;
+  for (int pack = threadIdx.x; pack < length / kWidth; pack += kThreads) {
+    const auto own = reinterpret_cast<const Pack<std::uint32_t, kWidth>*>(words + k / 8 * length)[pack];
+    Values values = reinterpret_cast<const Values*>(scales + k / block * length)[pack];
+    for (int i = 0; i < kWidth; ++i) {
+      const int integer = static_cast<int>((own.at[i] >> (4 * (k % 8)) & 15U) ^ 8U) - 8;
+      values.at[i] = T(static_cast<float>(integer) * static_cast<float>(values.at[i]));
+    }
+    reinterpret_cast<Values*>(rows + k * length)[pack] = values;
+  }
+}
+
 /// Gives each thread the greatest of the block's values, or their sum.
 template <bool kIsMax>
 __device__ float reduce_block(float value) {
@@ -127,6 +143,13 @@ class Unfused {
     switch (example_.work) {
       case Work::Matmul:
         return multiply({extent("C", 0), extent("C", 1), extent("A", 1)}, at("A"), at("B"), at("C"));
+      case Work::QuantizedMatmul: {
+        const Product product{extent("C", 0), extent("C", 1), extent("A", 1)};
+        launch_on_rows(product.n % 4 == 0 ? &decode_4_bits<T, 4> : &decode_4_bits<T, 1>, product.k, middle,
+                       static_cast<const std::uint32_t*>(pointers[position("W_words")]), at("W_scales"),
+                       product.n, example_.tensors[position("W_scales")].block.at(0));
+        return multiply(product, at("A"), middle, at("C"));
+      }
       case Work::Qkv: {
         const Product product{extent("Q", 0), extent("Q", 1), extent("In", 1)};
         multiply(product, at("In"), at("Wq"), at("Q"));
@@ -170,6 +193,7 @@ class Unfused {
   int extent(const char* name, int axis) const { return example_.tensors[position(name)].shape.at(axis); }
 
   std::size_t middle_elements() const {
+    if (example_.work == Work::QuantizedMatmul) return std::size_t{1} * extent("A", 1) * extent("C", 1);
     if (example_.work == Work::Mlp) return std::size_t{1} * extent("In", 0) * extent("Up", 1);
     if (example_.work == Work::Attention)
       return std::size_t{1} * extent("Q", 0) * extent("Q", 1) * extent("Q", 1);
@@ -197,7 +221,7 @@ class Unfused {
   }
 
   const Case& example_;
-  DeviceArray middle_;  ///< The hidden values, or the scores.
+  DeviceArray middle_;  ///< The decoded weights, the hidden values, or the scores.
   cublasHandle_t handle_ = nullptr;
 };
 
@@ -206,7 +230,8 @@ class Unfused {
 std::function<void(void* const*)> unfused(const Case& example) {
   const Type type = example.tensors.front().type;
   for (const Tensor& tensor : example.tensors) {
-    if (tensor.type != type) throw std::runtime_error("the baseline needs arguments of one type");
+    if (tensor.type != type && tensor.type != Type::Integer)
+      throw std::runtime_error("the baseline needs reals of one type");
   }
   return with_real_type(type, [&](auto value) -> std::function<void(void* const*)> {
     const auto work = std::make_shared<Unfused<decltype(value)>>(example);

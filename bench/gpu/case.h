@@ -12,7 +12,7 @@ namespace gpu_check {
 enum class Type { F32, F16, BF16, Integer };
 
 /// The work that an example does, if cuBLAS can do it too.
-enum class Work { Other, Matmul, Qkv, Mlp, Attention };
+enum class Work { Other, Matmul, QuantizedMatmul, Qkv, Mlp, Attention };
 
 struct Tensor {
   const char* name;
@@ -20,7 +20,8 @@ struct Tensor {
   Type type;
   std::size_t bytes;
   std::vector<int> shape;
-  float scale;  ///< The largest magnitude of an input at a real size.
+  float scale;             ///< The largest magnitude of an input at a real size.
+  std::vector<int> block;  ///< If these are scales, the shape of the values that share one.
 };
 
 struct Case {

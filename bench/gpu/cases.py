@@ -16,6 +16,7 @@ class Tensor:
     shape: list[int]
     offset: int = 0  # In the workspace.
     scale: float = 1
+    block: list[int] = field(default_factory=list)  # Of the values that share one of these scales.
 
 
 @dataclass
@@ -76,7 +77,8 @@ def table_text(cases: list[Case]) -> str:
             shape = ", ".join(map(str, tensor.shape))
             is_output = json.dumps(tensor.role == "output")
             layout = f"Type::{kind}, {tensor.size}, {{{shape}}}"
-            lines.append(f'    {{"{tensor.name}", {is_output}, {layout}, {tensor.scale}}},')
+            block = ", ".join(map(str, tensor.block))
+            lines.append(f'    {{"{tensor.name}", {is_output}, {layout}, {tensor.scale}, {{{block}}}}},')
         lines.append(
             f"  }}, {case.workspace_bytes}, {case.tolerance}, Work::{case.work}, {case.predicted_seconds}}},"
         )

@@ -148,7 +148,8 @@ void check_real(const Case& example, Row& row) {
   Arrays inputs;
   std::uint64_t state = 1;
   for (const Tensor& tensor : example.tensors) {
-    inputs.push_back(tensor.is_output ? Bytes() : random_eighths(tensor, state));
+    const auto draw = tensor.type == Type::Integer ? random_bytes : random_eighths;
+    inputs.push_back(tensor.is_output ? Bytes() : draw(tensor, state));
   }
 
   const Arguments ours(example, inputs);

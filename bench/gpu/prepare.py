@@ -30,6 +30,7 @@ class Family:
 
 FAMILIES = {
     "matmul": Family("Matmul", {"M": 4096, "N": 4096, "K": 4096}),
+    "matmul_w4a16": Family("QuantizedMatmul", {"M": 4096, "N": 4096, "K": 4096}, {"W_scales": 1 / 8}),
     "qkv": Family("Qkv", {"M": 8192, "D": 4096, "E": 4096}),
     "fused_mlp": Family("Mlp", {"M": 16384, "D": 128, "H": 4096, "E": 128}),
     # Under a flat softmax, late rows would average to less than the tolerance of f16.
@@ -49,8 +50,9 @@ def case_from(launch_json: str, title: str, family: Family | None) -> Case:
     for one in launch["tensors"]:
         place = one.get("offset", 0)
         scale = scales.get(one["name"], 1)
+        block = one.get("scales", {}).get("values", [])
         case.tensors.append(
-            Tensor(one["name"], one["role"], one["type"], one["bytes"], one["shape"], place, scale)
+            Tensor(one["name"], one["role"], one["type"], one["bytes"], one["shape"], place, scale, block)
         )
     positions = {tensor.name: at for at, tensor in enumerate(case.tensors)}
     for one in launch["launches"]:

@@ -23,6 +23,17 @@ auto with_real_type(Type type, Function function) {
   return function(float());
 }
 
+/// Knuth's generator for MMIX. Its high bits are the random ones.
+inline std::uint64_t next_random(std::uint64_t& state) {
+  return state = state * 6364136223846793005U + 1442695040888963407U;
+}
+
+inline Bytes random_bytes(const Tensor& tensor, std::uint64_t& state) {
+  Bytes bytes(tensor.bytes, '\0');
+  for (char& byte : bytes) byte = static_cast<char>(next_random(state) >> 56U);
+  return bytes;
+}
+
 /// Random eighths of the tensor's scale, never 0. Thousands of their products add up exactly in f32, so the
 /// order of a long sum uses none of the tolerance.
 inline Bytes random_eighths(const Tensor& tensor, std::uint64_t& state) {
@@ -31,8 +42,7 @@ inline Bytes random_eighths(const Tensor& tensor, std::uint64_t& state) {
     for (int i = 0; i < 16; ++i) choices[i] = decltype(value)(tensor.scale * (i < 8 ? i - 8 : i - 7) / 8);
     Bytes bytes(tensor.bytes, '\0');
     for (std::size_t at = 0; at < tensor.bytes; at += sizeof value) {
-      state = state * 6364136223846793005U + 1442695040888963407U;  // Knuth's generator for MMIX.
-      std::memcpy(&bytes[at], &choices[state >> 60U], sizeof value);
+      std::memcpy(&bytes[at], &choices[next_random(state) >> 60U], sizeof value);
     }
     return bytes;
   });

@@ -28,7 +28,7 @@ class TrafficCounter {
     counts_.holders.reserve(tree_.holders.size());
     for (std::size_t number = 0; number < holders_.size(); ++number) {
       const HolderNode& holder = tree_.holders[number];
-      if (holder.is_toll) continue;
+      if (holder.is_toll || holder.is_nominal) continue;
       const Storage& storage = *holder.storage;
       holders_[number].counts = &counts_.holders.emplace_back(HolderCounts{.component = storage.component,
                                                                            .tensor = storage.tensor,
@@ -168,8 +168,12 @@ class TrafficCounter {
     for (int number = node_->holders[use.operand]; number >= 0; number = tree_.holders[number].above) {
       const HolderNode& holder = tree_.holders[number];
       const int component = holder.storage->component;
-      open(component, tensor);
       const Keys distinct = distinct_by(component, child.component, child.time, use.operand);
+      if (holder.is_nominal) {
+        child = pass_nominal(holder, child, distinct, use);
+        continue;
+      }
+      open(component, tensor);
       if (holder.is_toll) {
         pass_toll(holder, child, distinct, use.operand);
         continue;
@@ -187,6 +191,17 @@ class TrafficCounter {
       counts.drains += meters_[kRead].add({own.drains, {}}) * repeats_;
     }
     close();
+  }
+
+  /// It has no traffic of its own. Its tensor is an input.
+  Child pass_nominal(const HolderNode& holder, const Child& child, Keys distinct, Use use) {
+    if (child.counts != nullptr)
+      child.counts->parent_moved += child.exchange.fills.whole.keep(distinct).count() * repeats_;
+    if (holder.is_home()) return {};
+    const auto place = std::ranges::find(holder.uses, use.einsum, &Use::einsum) - holder.uses.begin();
+    std::vector<Exchange>& exchanges = holders_[&holder - tree_.holders.data()].exchanges;
+    if (place == 0) exchanges = analyze_holder(tiling_, holder, trace_).exchanges;
+    return {holder.storage->component, holder.time, nullptr, std::move(exchanges[place])};
   }
 
   void pass_toll(const HolderNode& toll, const Child& child, Keys distinct, int operand) {

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "analysis/space.h"
+#include "polyfuse/spec/quantization.h"
 
 namespace polyfuse::analysis {
 namespace {
@@ -73,6 +74,7 @@ class Flattener {
         .depth = static_cast<int>(path_.size()),
         .above = innermost_[storage.tensor],
         .is_toll = tree_.architecture->components[storage.component].kind == ComponentKind::Toll,
+        .is_nominal = is_nominal(workload_, storage, innermost_[storage.tensor] < 0),
         .time = time_,
     });
     innermost_[storage.tensor] = static_cast<int>(tree_.holders.size()) - 1;
@@ -150,7 +152,9 @@ void find_settling_splits(Tree& tree) {
 Tree compile_tree(const Spec& spec) {
   if (!spec.mapping || !spec.architecture) throw InputError(spec.workload.location, "there is no mapping");
   Tree tree{.spec = &spec, .architecture = &*spec.architecture};
-  Flattener(tree).run(*spec.mapping);
+  if (std::ranges::any_of(spec.workload.tensors, [](const Tensor& tensor) { return tensor.part_of >= 0; }))
+    tree.with_parts = std::make_shared<const Mapping>(with_parts(spec.workload, *spec.mapping));
+  Flattener(tree).run(tree.with_parts ? *tree.with_parts : *spec.mapping);
   link_tensors(tree);
   find_settling_splits(tree);
   assign_loops(tree);

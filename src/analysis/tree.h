@@ -97,6 +97,7 @@ struct HolderNode {
   int depth = 0;   ///< The number of loops above it.
   int above = -1;  ///< The next one of its tensor.
   bool is_toll = false;
+  bool is_nominal = false;  ///< Whether it keeps nothing of a quantized tensor, and so is not reported.
   bool retains = false;
   std::vector<Use> uses;  ///< In tree order.
   Keys time = 0;
@@ -121,6 +122,7 @@ struct TensorNode {
 struct Tree {
   const Spec* spec = nullptr;
   const Architecture* architecture = nullptr;
+  std::shared_ptr<const Mapping> with_parts;  ///< If a tensor is quantized, what the nodes below point into.
   std::vector<ChainNode> chains;  ///< The root is the first. All of these lists are in tree order.
   std::vector<LoopNode> loops;
   std::vector<EinsumNode> einsums;

@@ -36,6 +36,8 @@ int next_holder(const Tree& tree, const HolderNode& holder, const EinsumNode& ei
 
 Keys streamed_loops(const Tree& tree, const HolderNode& holder) {
   if (holder.is_home() || holder.retains || holder.uses.size() != 1) return 0;
+  if (holder.storage->decode == Decode::OnLoad)
+    return 0;  // It has no room for a scale that it would need again.
   const EinsumNode& einsum = tree.einsums[holder.uses[0].einsum];
   const int stop = next_holder(tree, holder, einsum);
   Keys streamed = 0;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -61,6 +62,8 @@ enum class Op {
   Sqrt,
   Tanh,
   Gelu,
+  Unpack,  ///< As an f32, the signed integer of operands[1] bits at the place operands[2] of the u32
+           ///< operands[0].
   Less,
   LessEqual,
   Greater,
@@ -201,8 +204,10 @@ struct Buffer {
   /// Registers: whether some index is no constant even after unrolling. Then all accesses must choose among
   /// the registers with comparisons, or the array would go to local memory.
   bool is_selected = false;
-  /// Registers of a warp: which lane holds which element. Its axes are the tensor's ranks.
+  /// Registers: which lane holds which element of its warp's tile, or null. Its axes are the tensor's ranks.
   std::shared_ptr<const Distribution> distribution;
+  /// How far each of its factors moves along its rank. Lanes' own tiles may have gaps, or overlap.
+  std::vector<std::vector<Index>> digit_steps;
 };
 
 /// The bytes of one tensor that are read and written in global or in shared memory.
@@ -239,6 +244,13 @@ struct Kernel {
 
 enum class Role { Input, Output, Workspace };
 
+/// What an array is of a quantized tensor.
+struct Part {
+  int tensor = 0;
+  int bits = 0;                 ///< Of an integer in its words, or 0 if it has the scales.
+  std::vector<Index> divisors;  ///< By rank, how many of the tensor's values share one of its elements.
+};
+
 /// A whole tensor in global memory. Without strides or tiles it is dense, and row-major in its ranks.
 struct Array {
   std::string name;
@@ -255,6 +267,7 @@ struct Array {
   std::vector<Index> strides;  ///< Empty, or by rank, in elements.
   /// Empty, or from coarse to fine the edges of its tiles, by rank. Then it has no strides.
   std::vector<std::vector<Index>> tiles;
+  std::optional<Part> part;
 
   bool is_row_major() const { return strides.empty() && tiles.empty(); }
 };

@@ -24,6 +24,7 @@ polyfuse_layer(frontend
     operators.cpp
     parser.cpp
     point_reader.cpp
+    quantization_reader.cpp
     recording.cpp
     renames.cpp
     renderer.cpp
@@ -32,6 +33,7 @@ polyfuse_layer(frontend
     sets.cpp
     settings.cpp
     template.cpp
+    tensor_keys.cpp
     text.cpp
     timeloop/architecture.cpp
     timeloop/attributes.cpp

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "frontend/context.h"
+#include "frontend/tensor_keys.h"
 #include "frontend/text.h"
 #include "polyfuse/spec/distribution.h"
 #include "polyfuse/spec/gpu_roles.h"
@@ -20,38 +20,11 @@ constexpr std::size_t kMaxTileLevels = 8;
 constexpr std::size_t kMaxDigits = 64;
 constexpr Index kMaxValuesPerLane = 1024;
 
-int rank_named(const Node& node, const Tensor& tensor) {
-  const std::string& name = node.as_name("a rank");
-  const auto found = std::ranges::find(tensor.ranks, name);
-  if (found != tensor.ranks.end()) return static_cast<int>(found - tensor.ranks.begin());
-  throw InputError(node.location, fmt::format("{} has no rank {}{}", tensor.name, quote(name),
-                                              suggestion(name, tensor.ranks)));
-}
-
-[[noreturn]] void refuse_missing_rank(const Node& node, std::string_view key, const Tensor& tensor,
-                                      int rank) {
-  throw InputError(node.location, fmt::format("'{}' needs every rank of {}, but lacks {}", key, tensor.name,
-                                              tensor.ranks[rank]));
-}
-
 /// The entry of a map that must have exactly one of the keys.
 const Node::Entry& only_entry(const Node& map, std::string_view what, const Keys& keys) {
   if (check_keys(map, what, keys).entries.size() == 1) return map.entries[0];
   throw InputError(map.location,
                    fmt::format("{} needs exactly one of: {}", what, join({keys.begin(), keys.end()})));
-}
-
-std::vector<Index> values_by_rank(const Node::Entry& entry, const Tensor& tensor, Index least,
-                                  Fields& scope) {
-  std::vector<Index> values(tensor.ranks.size(), -1);
-  for (const Node::Entry& one : entry.value->as_map(quote(entry.name())).entries) {
-    const int rank = rank_named(*one.key, tensor);
-    values[rank] = scope.integer(*one.value, one.name(), least);
-  }
-  for (int rank = 0; rank < std::ssize(values); ++rank) {
-    if (values[rank] < 0) refuse_missing_rank(*entry.key, entry.name(), tensor, rank);
-  }
-  return values;
 }
 
 std::vector<int> ranks_in_order(const Node& list, const Tensor& tensor) {
@@ -183,9 +156,6 @@ class DistributionReader {
 
 void read_layouts(const Node& layouts, Fields& sizes, Budget& budget, Workload& workload) {
   if (layouts.entries.empty()) return;
-  std::unordered_map<std::string_view, int> positions;
-  for (const Tensor& tensor : workload.tensors)
-    positions.emplace(tensor.name, static_cast<int>(positions.size()));
   std::vector<bool> is_written(workload.tensors.size());
   for (const Einsum& einsum : workload.einsums) {
     for (const Operand& operand : einsum.operands) {
@@ -194,20 +164,13 @@ void read_layouts(const Node& layouts, Fields& sizes, Budget& budget, Workload& 
   }
   // Not the layout's own map: in `strides: {M: N + 8, N: 1}`, the first N is the rank's size.
   Fields scope(no_fields(), &sizes, budget);
-  for (const Node::Entry& entry : layouts.entries) {
-    const auto found = positions.find(entry.name());
-    if (found == positions.end()) {
-      throw InputError(entry.key->location,
-                       fmt::format("the workload has no tensor {}{}", quote(entry.name()),
-                                   suggestion(entry.name(), names_of(workload.tensors))));
-    }
-    if (entry.value->is(Node::Kind::Null)) continue;
-    Tensor& tensor = workload.tensors[found->second];
-    StorageOrder order = read_order(*entry.value, tensor, scope);
-    if (order.ranks.empty() && order.strides.empty() && order.tiles.empty()) continue;
+  for_each_tensor_entry(layouts, workload, [&](int position, const Node& node) {
+    Tensor& tensor = workload.tensors[position];
+    StorageOrder order = read_order(node, tensor, scope);
+    if (order.ranks.empty() && order.strides.empty() && order.tiles.empty()) return;
     tensor.order = std::make_shared<const StorageOrder>(std::move(order));
-    if (has_known_shape(tensor, sizes.map())) place_tensor(tensor, tensor.sizes, is_written[found->second]);
-  }
+    if (has_known_shape(tensor, sizes.map())) place_tensor(tensor, tensor.sizes, is_written[position]);
+  });
 }
 
 std::shared_ptr<const Distribution> read_distribution(const Node& node, const Architecture& architecture,

@@ -13,6 +13,7 @@
 #include "frontend/text.h"
 #include "frontend/timeloop/design.h"
 #include "frontend/workload_reader.h"
+#include "polyfuse/spec/quantization.h"
 
 namespace polyfuse {
 namespace frontend {
@@ -187,6 +188,7 @@ void read_sections(const Node& sections, Settings& settings, Budget& budget, Omi
           location_of("mapping").prefix("the mapping is not read, since no file defines an 'arch'"));
     }
   }
+  add_parts(spec);
 }
 
 }  // namespace

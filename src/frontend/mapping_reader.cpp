@@ -7,6 +7,7 @@
 
 #include "frontend/architecture_reader.h"
 #include "frontend/layout_reader.h"
+#include "frontend/quantization_reader.h"
 #include "frontend/text.h"
 
 namespace polyfuse::frontend {
@@ -186,8 +187,8 @@ class MappingReader {
 
   void add_storage(const Node& node, std::string_view tag, Chain& into) {
     static const Keys kToll = {"component", "tensors", "persistent", "binding"};
-    static const Keys kStorage = {"component", "tensors", "persistent", "binding",
-                                  "retain",    "buffers", "delivery",   "distribution"};
+    static const Keys kStorage = {"component", "tensors",  "persistent",   "binding", "retain",
+                                  "buffers",   "delivery", "distribution", "decode"};
     check_node_keys(node, tag, tag == "!Toll" ? kToll : kStorage);
     Storage storage{.component = component(node, "a node that holds tensors"), .location = node.location};
     if (node.tag.empty() && architecture_.components[storage.component].kind == ComponentKind::Toll) {
@@ -203,13 +204,22 @@ class MappingReader {
       storage.delivery = read_delivery(*delivery, architecture_, storage);
     }
     const Node* distribution = node.find("distribution");
+    const Node* decode = node.find("decode");
+    bool has_quantized = false;
     std::set<int> seen;
     for (const Node* item : one_or_many(required(node, "tensors", "a node that holds tensors"))) {
       storage.tensor = tensor(*item);
       if (!seen.insert(storage.tensor).second) {
         throw InputError(item->location, fmt::format("{} is listed twice", item->text));
       }
+      const bool is_quantized = names_.workload.tensors[storage.tensor].quantization != nullptr;
+      has_quantized = has_quantized || is_quantized;
+      storage.decode = decode != nullptr && is_quantized ? read_decode(*decode) : Decode::OnRead;
       into.nodes.emplace_back(storage);
+    }
+    if (decode != nullptr && !has_quantized) {
+      throw InputError(decode->location,
+                       "'decode' is for tensors in the workload's 'quantization', and this node holds none");
     }
     if (distribution == nullptr) return;
     if (seen.size() != 1) {

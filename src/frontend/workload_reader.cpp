@@ -8,6 +8,7 @@
 #include "frontend/accesses.h"
 #include "frontend/affine.h"
 #include "frontend/layout_reader.h"
+#include "frontend/quantization_reader.h"
 #include "frontend/renames.h"
 #include "frontend/text.h"
 
@@ -159,6 +160,7 @@ class WorkloadReader {
       });
     }
     read_layouts(map_at(section_, "layouts"), sizes_, context_.budget, workload_);
+    read_quantization(map_at(section_, "quantization"), sizes_, context_.budget, workload_);
     return table;
   }
 
@@ -461,7 +463,7 @@ class WorkloadReader {
 SetTable read_workload(const Node& section, const Node* renames, const Context& context, Workload& workload) {
   check_keys(section, "the workload",
              {"einsums", "rank_sizes", "iteration_space_shape", "bits_per_value", "persistent_tensors",
-              "n_instances", "element_types", "layouts", "shape", "version"});
+              "n_instances", "element_types", "layouts", "quantization", "shape", "version"});
   return WorkloadReader(section, context, workload).read(renames);
 }
 

@@ -6,6 +6,7 @@
 #include "polyfuse/report/text.h"
 #include "polyfuse/spec/gpu_roles.h"
 #include "polyfuse/spec/layout.h"
+#include "polyfuse/spec/quantization.h"
 #include "report/table.h"
 #include "report/units.h"
 
@@ -20,6 +21,7 @@ std::string accesses(const Workload& workload, const Einsum& einsum) {
   std::vector<std::string> outputs;
   std::vector<std::string> inputs;
   for (const Operand& operand : einsum.operands) {
+    if (workload.tensors[operand.tensor].part_of >= 0) continue;
     for (const Projection& projection : operand.projections) {
       std::vector<std::string> indices;
       indices.reserve(projection.size());
@@ -82,6 +84,8 @@ std::string tensor_table(const Workload& workload, const WorkloadSize& size) {
   for (std::size_t position = 0; position < workload.tensors.size(); ++position) {
     const Tensor& tensor = workload.tensors[position];
     std::string role = !is_written[position] ? "input" : is_read[position] ? "intermediate" : "output";
+    if (tensor.quantization) role += fmt::format(", decoded from {} bits", tensor.quantization->bits);
+    if (tensor.part_of >= 0) role = "stores " + workload.tensors[tensor.part_of].name;
     if (tensor.persistent) role += ", persistent";
     const Count elements = size.elements[position];
     const bool has_width = tensor.bits_per_value > 0;
@@ -256,6 +260,7 @@ class TreePrinter {
     if (storage.delivery != Delivery::Automatic) {
       notes.emplace_back(storage.delivery == Delivery::Async ? "asynchronous copies" : "loads and stores");
     }
+    if (storage.decode == Decode::OnLoad) notes.emplace_back("decoded on load");
     if (storage.distribution) {
       notes.push_back(fmt::format("distribution {}", ++grid_count_));
       add_grid(storage);

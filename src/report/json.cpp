@@ -5,6 +5,7 @@
 
 #include "polyfuse/spec/gpu_roles.h"
 #include "polyfuse/spec/layout.h"
+#include "polyfuse/spec/quantization.h"
 #include "report/escape.h"
 
 namespace polyfuse {
@@ -320,7 +321,19 @@ Json describe_layout(const Tensor& tensor) {
   return Object().add(order.ranks.empty() ? "tiles" : "order", std::move(items)).take();
 }
 
-Json describe_tensor(const Tensor& tensor, Count elements) {
+Json describe_quantization(const Workload& workload, const Tensor& tensor) {
+  if (!tensor.quantization) return nullptr;
+  const Quantization& scheme = *tensor.quantization;
+  return Object()
+      .add("bits", scheme.bits)
+      .add("packed_rank", valid_utf8(tensor.ranks[scheme.packed_rank]))
+      .add("block", scheme.block.empty() ? Json(nullptr) : Json(scheme.block))
+      .add("words", valid_utf8(workload.tensors[scheme.words].name))
+      .add("scales", valid_utf8(workload.tensors[scheme.scales].name))
+      .take();
+}
+
+Json describe_tensor(const Workload& workload, const Tensor& tensor, Count elements) {
   return Object()
       .add("elements", number(elements))
       .add("bits_per_value", tensor.bits_per_value > 0 ? Json(tensor.bits_per_value) : Json(nullptr))
@@ -328,6 +341,7 @@ Json describe_tensor(const Tensor& tensor, Count elements) {
       .add("ranks", texts(tensor.ranks))
       .add("persistent", tensor.persistent)
       .add("layout", describe_layout(tensor))
+      .add("quantization", describe_quantization(workload, tensor))
       .take();
 }
 
@@ -361,7 +375,7 @@ std::string description_json(const Spec& spec, const WorkloadSize& size) {
   Object tensors;
   for (std::size_t position = 0; position < workload.tensors.size(); ++position) {
     const Tensor& tensor = workload.tensors[position];
-    tensors.add(tensor.name, describe_tensor(tensor, size.elements[position]));
+    tensors.add(tensor.name, describe_tensor(workload, tensor, size.elements[position]));
   }
   return print(Object()
                    .add("schema_version", kSchemaVersion)

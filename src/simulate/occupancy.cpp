@@ -39,6 +39,7 @@ std::vector<int> streamed_loops(const Tree& tree, int position) {
   std::vector<int> loops;
   if (tree.architecture->is_gpu() || holder.is_home() || holder.retains || holder.users.size() != 1)
     return loops;
+  if (holder.storage->decode == Decode::OnLoad) return loops;
   const Leaf& leaf = tree.leaves[holder.users.front()];
   for (const PathNode& node : nodes_below(leaf, position)) {
     if (!node.is_loop) {

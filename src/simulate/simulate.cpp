@@ -93,7 +93,8 @@ Counts count(const Execution& execution) {
     counts.einsums.push_back(count_einsum(execution, leaf, traffic));
   }
   for (int position = 0; position < std::ssize(tree.holders); ++position) {
-    if (tree.holders[position].is_memory()) counts.holders.push_back(std::move(holders[position]));
+    if (tree.holders[position].is_memory() && !tree.holders[position].is_nominal)
+      counts.holders.push_back(std::move(holders[position]));
   }
   counts.padded_tensors = padded_tensors(execution);
   counts.pipelines = count_pipelines(execution);

@@ -59,7 +59,7 @@ TrafficCounter::TrafficCounter(const Execution& execution) : execution_(executio
   // An account is reported even if nothing is booked on it.
   for (const Holder& holder : tree_.holders) {
     for (const int leaf : holder.users) {
-      if (holder.storage == nullptr || tree_.leaves[leaf].einsum->is_copy) continue;
+      if (holder.storage == nullptr || holder.is_nominal || tree_.leaves[leaf].einsum->is_copy) continue;
       values_.try_emplace({leaf, holder.component, holder.tensor});
     }
   }
@@ -71,12 +71,13 @@ void TrafficCounter::count_holder(const Holdings& holdings, int position,
   if (holder.parent < 0) return;
   HolderCounts& counts = holders[position];
   for (const auto& [leaf, charges] : charges_by_leaf(execution_, holdings)) {
-    if (holder.is_memory()) {
+    if (holder.is_memory() && !holder.is_nominal) {
       const Account account{leaf, holder.component, holder.tensor};
       counts.fills += book(account, kWrite, holder.component, charges.fills);
       counts.drains += book(account, kRead, holder.component, charges.drains);
     }
-    const Account parent{leaf, tree_.holders[holder.parent].component, holder.tensor};
+    const Holder& source = tree_.holders[holder.parent];
+    const Account parent{leaf, source.component, holder.tensor, source.is_nominal};
     counts.parent_moved += book(parent, kRead, holder.component, charges.fetches);
     counts.parent_moved += book(parent, kWrite, holder.component, charges.drains);
     book_tolls(holder, leaf, kRead, charges.fills);
@@ -141,6 +142,7 @@ Count TrafficCounter::book(const Account& account, int action, int inner,
     sort_by(moves, [field](const std::array<Id, 4>& move) { return move[field]; });
   moves.erase(std::unique(moves.begin(), moves.end()), moves.end());
 
+  if (account.is_nominal) return Count(moves.size()) * leaf.einsum->instances;
   std::vector<std::uint64_t>& by_instance = values_[account][action];
   for (const auto& [instance, group, time, element] : moves) {
     if (instance >= by_instance.size()) by_instance.resize(instance + 1);

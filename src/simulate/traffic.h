@@ -36,6 +36,7 @@ class TrafficCounter {
     int leaf = 0;
     int component = 0;
     int tensor = 0;
+    bool is_nominal = false;  ///< Then nothing is entered.
     bool operator<(const Account& other) const {
       return std::tie(leaf, component, tensor) < std::tie(other.leaf, other.component, other.tensor);
     }

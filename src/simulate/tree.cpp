@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "polyfuse/spec/quantization.h"
+
 namespace polyfuse::simulator {
 namespace {
 
@@ -148,9 +150,11 @@ Tree flatten(const Spec& spec) {
   if (!spec.architecture || !spec.mapping) throw InternalError("the simulator needs a mapping");
   Tree tree{&spec.workload, &*spec.architecture, spec.mapping->location};
   tree.tensors.resize(spec.workload.tensors.size());
-  tree.root = add_chain(tree, {}, spec.mapping->root);
+  tree.mapping = std::make_shared<const Mapping>(with_parts(spec.workload, *spec.mapping));
+  tree.root = add_chain(tree, {}, tree.mapping->root);
   for (Holder& holder : tree.holders) {
     if (!holder.is_memory()) continue;
+    holder.is_nominal = is_nominal(spec.workload, *holder.storage, holder.is_home());
     holder.retains =
         holder.storage->retain.value_or(holder.is_home() && tree.tensors[holder.tensor].is_intermediate());
   }

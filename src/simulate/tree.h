@@ -23,6 +23,7 @@ struct Holder {
   int tensor = 0;
   int depth = 0;  ///< In a Compute leaf, all implied loops together count as one more.
   bool is_toll = false;
+  bool is_nominal = false;  ///< Whether it keeps nothing of a quantized tensor, and so is not reported.
   bool retains = false;
   int parent = -1;         ///< The next Memory holder of the tensor above it.
   std::vector<int> tolls;  ///< Between it and its parent.
@@ -83,6 +84,7 @@ struct Tree {
   const Workload* workload = nullptr;
   const Architecture* architecture = nullptr;
   Location location;
+  std::shared_ptr<const Mapping> mapping;  ///< With the parts of quantized tensors.
   Branch root;
   std::vector<LoopNode> loops;
   std::vector<Holder> holders;

@@ -1,2 +1,3 @@
-polyfuse_layer(spec SOURCES constraints.cpp count.cpp distribution.cpp error.cpp formula.cpp index.cpp interrupt.cpp
-                            layout.cpp loop_changes.cpp placement.cpp radix.cpp tile_window.cpp vectorize.cpp)
+polyfuse_layer(spec
+  SOURCES constraints.cpp count.cpp distribution.cpp error.cpp formula.cpp index.cpp interrupt.cpp layout.cpp
+          loop_changes.cpp placement.cpp quantization.cpp radix.cpp tile_window.cpp vectorize.cpp)

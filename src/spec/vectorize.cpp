@@ -159,7 +159,7 @@ Mapping Vectorize::apply(const Spec& spec) const {
     }
     if (is_here(chosen.variable)) add_loop(chosen.variable, width);
     for (const Operand& operand : own.operands) {
-      if (operand.is_output == is_output)
+      if (operand.is_output == is_output && spec.workload.tensors[operand.tensor].part_of < 0)
         leaf.nodes.emplace_back(
             Storage{.component = registers, .tensor = operand.tensor, .location = leaf.end});
     }

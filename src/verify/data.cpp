@@ -10,6 +10,7 @@
 
 #include "verify/elements.h"
 #include "verify/places.h"
+#include "verify/quantized.h"
 
 namespace polyfuse::verify {
 namespace {
@@ -82,8 +83,13 @@ struct Candidate {
 
 class Chooser {
  public:
-  Chooser(const std::vector<ir::Array>& arrays, const Evaluator& evaluator, std::uint64_t seed)
-      : arrays_(arrays), evaluator_(evaluator), facts_(evaluator.tensors()), random_(seed) {
+  Chooser(const Workload& workload, const std::vector<ir::Array>& arrays, const Evaluator& evaluator,
+          std::uint64_t seed)
+      : workload_(workload),
+        arrays_(arrays),
+        evaluator_(evaluator),
+        facts_(evaluator.tensors()),
+        random_(seed) {
     for (const ir::Array& array : arrays) {
       if (array.role == ir::Role::Output) outputs_.push_back(array.tensor);
     }
@@ -124,6 +130,9 @@ class Chooser {
       if (array.role == ir::Role::Input && !array.strides.empty())
         merge_overlaps(array, inputs[array.tensor].values);
     }
+    for (int tensor = 0; tensor < std::ssize(facts_); ++tensor) {
+      if (workload_.tensors[tensor].quantization) draw_quantized(recipe, tensor, inputs);
+    }
 
     Candidate candidate{evaluator_.evaluate(inputs)};
     Merits& merits = candidate.merits;
@@ -142,6 +151,26 @@ class Chooser {
       merits.is_stable = is_near(evaluator_.evaluate_with_noise(std::move(inputs)), candidate.tensors);
     }
     return candidate;
+  }
+
+  /// The integers cover their whole range, so the scales make the values as small as the recipe asks.
+  void draw_quantized(const Recipe& recipe, int tensor, Tensors& inputs) {
+    const Quantization& scheme = *workload_.tensors[tensor].quantization;
+    const int half = 1 << (scheme.bits - 1);
+    for (double& scale : inputs[scheme.scales].values) {
+      scale = draw({recipe.kind, recipe.largest, recipe.is_signed}, scheme.scale_type, random_);
+      if (recipe.kind == Fractions) scale = converted(scale / half, scheme.scale_type);
+    }
+    // Integers too large for the workload would leave only fractions to compare on.
+    const int largest = recipe.kind == Integers && recipe.largest == 1 ? 2 : half;
+    std::vector<int> integers(facts_[tensor].elements);
+    for (int& integer : integers) {
+      const int magnitude = static_cast<int>(random_() % largest);
+      integer = random_() % recipe.one_in != 0           ? 0
+                : recipe.is_signed && random_() % 2 == 0 ? -1 - magnitude
+                                                         : magnitude;
+    }
+    quantize(scheme, tensor, integers, facts_, inputs);
   }
 
   bool is_near(const Tensors& noisy, const Tensors& reference) const {
@@ -170,6 +199,7 @@ class Chooser {
     return bytes;
   }
 
+  const Workload& workload_;
   const std::vector<ir::Array>& arrays_;
   const Evaluator& evaluator_;
   const std::vector<TensorFacts>& facts_;
@@ -193,7 +223,7 @@ double largest_magnitude(const std::vector<double>& values) {
 std::vector<DataSet> choose_data(const Workload& workload, const std::vector<ir::Array>& arrays,
                                  const Evaluator& evaluator, std::uint64_t seed,
                                  std::vector<std::string>& warnings) {
-  Chooser chooser(arrays, evaluator, seed);
+  Chooser chooser(workload, arrays, evaluator, seed);
   std::vector<DataSet> sets;
   const auto warn = [&](const std::string& text) { warnings.push_back(workload.location.prefix(text)); };
   const auto add = [&](const std::string& name, std::span<const Recipe> recipes) {

@@ -46,7 +46,8 @@ using Tensors = std::vector<TensorValues>;
 /// bits, and a tensor is converted to its type when it is complete.
 class Evaluator {
  public:
-  /// Inputs and outputs have the boxes of `arrays`. Throws InputError past the limits above.
+  /// Inputs and outputs have the boxes of `arrays`, and a quantized one all that its words hold. Throws
+  /// InputError past the limits above.
   Evaluator(const Workload& workload, const std::vector<ir::Array>& arrays);
 
   const std::vector<TensorFacts>& tensors() const { return tensors_; }

@@ -138,7 +138,7 @@ class LaunchFile(KernelTest):
 
     def test_the_examples_obey_the_schema(self):
         for example in sorted(ROOT.glob("configs/gpu/*.yaml")):
-            for target in ("cuda",) if example.stem.endswith("_f16") else ("cuda", "opencl"):
+            for target in ("cuda",) if example.stem.endswith(("_f16", "_w4a16")) else ("cuda", "opencl"):
                 with self.subTest(example=example.name, target=target):
                     self.assert_valid(
                         json.loads(self.emit("--json", "--target", target, file=example).stdout)

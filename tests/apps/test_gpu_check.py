@@ -35,8 +35,9 @@ def tables(text):
 
 
 class OnAFakeDevice(ProgramTest):
-    EXAMPLES = ["attention", "fused_conv", "fused_mlp", "matmul", "qkv"]
+    EXAMPLES = ["attention", "fused_conv", "fused_mlp", "matmul", "matmul_w4a16", "qkv"]
     MATMUL = "matmul M=8 N=8 K=8"
+    QUANTIZED = "matmul_w4a16 M=8 N=8 K=8"
     QKV = "qkv M=8 D=8 E=8"
     MLP = "fused_mlp M=8 D=8 H=8 E=8"
     ATTENTION = "attention HEADS=8 TOKENS=8 WIDTH=8"
@@ -72,6 +73,7 @@ class OnAFakeDevice(ProgramTest):
         times = {title: cells[1:4] for title, cells in real.items()}
         expected = {
             self.MATMUL: ["4", "1", "0.25"],
+            self.QUANTIZED: ["4", "1.5", "0.38"],
             self.QKV: ["4", "3", "0.75"],
             self.MLP: ["4", "2.5", "0.62"],
             self.ATTENTION: ["4", "2.5", "0.62"],

@@ -9,7 +9,7 @@ from test_schema import validator
 
 SKIPPED = 77
 EXAMPLES = sorted(ROOT.glob("configs/gpu/*.yaml"))
-FOR_OPENCL = [example for example in EXAMPLES if not example.stem.endswith("_f16")]
+FOR_OPENCL = [example for example in EXAMPLES if not example.stem.endswith(("_f16", "_w4a16"))]
 
 
 class ExampleTest(ProgramTest):
@@ -56,6 +56,7 @@ class Cuda(ExampleTest):
     def test_tensor_cores_verify_at_odd_sizes(self):
         for name, settings in [
             ("matmul_f16", "M=131 N=77 K=45"),
+            ("matmul_w4a16", "M=131 N=77 K=141"),
             ("fused_mlp_f16", "M=19 D=17 H=131 E=33"),
             ("attention_f16", "HEADS=1 TOKENS=133 WIDTH=19"),
         ]:

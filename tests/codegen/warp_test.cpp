@@ -25,6 +25,27 @@ Design product(Nodes mapping, const std::string& types = "All: f16",
   return design;
 }
 
+// Lane 4i + j has row i, and the columns 2j, 2j + 1, 2j + 8 and 2j + 9.
+TEST(Registers, TheTilesOfLanesAreADistribution) {
+  const Ran ran(matmul({hold("Registers", "C"), loop("k", 1), hold("Registers", "A, B"), lanes("m", 1),
+                        loop("n", 8), lanes("n", 2)},
+                       "M: 8, N: 16, K: 3"));
+  const Distribution& sums = *ran.buffer("C_reg").distribution;
+  EXPECT_EQ(sums, Distribution({{8}, {2, 4, 2}}, {}, {{{0, 0}, {1, 1}}}, {{1, 0}, {1, 2}}));
+  EXPECT_EQ(sums.element_in_register({14}, 3), (std::vector<Index>{3, 13}));
+  EXPECT_EQ(ran.buffer("A_reg").distribution->replicas(), std::vector<Index>{4});
+  EXPECT_EQ(ran.buffer("B_reg").distribution->replicas(), std::vector<Index>{8});
+}
+
+TEST(Registers, StepsTellWhereTheTilesOfLanesOverlap) {
+  const Ran ran(Design{
+      .sizes = "P: 16, R: 3",
+      .einsums = {"Out[p] = In[H: p + r] * Taps[r]"},
+      .mapping = {hold("Global", "In, Taps, Out"), lanes("p", 2), hold("Registers", "In"), compute("Out")}});
+  EXPECT_EQ(ran.buffer("In_reg").distribution->factors(), (std::vector<std::vector<Index>>{{8, 4}}));
+  EXPECT_EQ(ran.buffer("In_reg").digit_steps, (std::vector<std::vector<Index>>{{2, 1}}));
+}
+
 TEST(Fragments, AProductHasTheDistributionsOfTheInstruction) {
   const Ran ran(product({hold("Fragments", "A, B, C")}, "All: bf16", "M: 16, N: 16, K: 16"));
   const auto elements = [](const Distribution& distribution, Index columns) {

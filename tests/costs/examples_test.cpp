@@ -30,7 +30,7 @@ Emission at_real_size(const std::string& name) {
       {"fused_mlp", {{"M", "16384"}, {"D", "128"}, {"H", "4096"}, {"E", "128"}}},
       {"matmul", {{"M", "4096"}, {"N", "4096"}, {"K", "4096"}}},
       {"qkv", {{"M", "8192"}, {"D", "4096"}, {"E", "4096"}}}};
-  return emitted(example(name, sizes.at(name.substr(0, name.find("_f16")))));
+  return emitted(example(name, sizes.at(name.substr(0, std::min(name.find("_f16"), name.find("_w4a16"))))));
 }
 
 /// Replaces every `from` in the kernels' text.
@@ -46,7 +46,7 @@ Verification verify_edited(const std::string& name, const std::string& from, con
 }
 
 TEST(RealSizes, TheF16ExamplesHaveNoConflictAndNoExcessSector) {
-  for (const char* name : {"matmul_f16", "fused_mlp_f16", "attention_f16"}) {
+  for (const char* name : {"matmul_f16", "matmul_w4a16", "fused_mlp_f16", "attention_f16"}) {
     const Emission emission = at_real_size(name);
     const ir::Kernel& kernel = emission.program->kernels.at(0);
     EXPECT_THAT(emission_text(emission, "."),

@@ -8,10 +8,12 @@
 #include <optional>
 
 #include "engines/designs.h"
+#include "engines/dice.h"
 #include "engines/differences.h"
 #include "engines/engines.h"
 #include "engines/features.h"
 #include "engines/random_design.h"
+#include "polyfuse/spec/quantization.h"
 
 // Random designs give the same counts on all three engines, or all three refuse them.
 // For a longer run: RC_PARAMS="seed=7 max_success=5000" engines_test --gtest_filter='Agreement.*'
@@ -108,6 +110,59 @@ TEST(Agreement, RandomDesignsGiveEqualCounts) {
     std::cout << "  " << count << " with " << feature << '\n';
     EXPECT_GT(count, 0) << "no accepted design has: " << feature;
   }
+}
+
+/// Has some holders of a tensor decode it, at most one on a path.
+void draw_decoders(Dice& dice, const Spec& spec, int tensor, Chain& chain, bool has_home) {
+  for (auto& node : chain.nodes) {
+    Storage* storage = std::get_if<Storage>(&node);
+    if (storage == nullptr || storage->tensor != tensor || !std::exchange(has_home, true)) continue;
+    const bool is_toll = spec.architecture.value().components[storage->component].kind == ComponentKind::Toll;
+    if (is_toll || storage->retain == true || dice.percent(50)) continue;
+    storage->decode = Decode::OnLoad;
+    return;
+  }
+  for (Chain& branch : chain.branches) draw_decoders(dice, spec, tensor, branch, has_home);
+}
+
+/// Quantizes each input that can be. Returns whether there was one.
+bool quantize_inputs(Dice& dice, Spec& spec) {
+  std::vector<bool> is_excluded(spec.workload.tensors.size());
+  for (const Einsum& einsum : spec.workload.einsums) {
+    for (const Operand& operand : einsum.operands) {
+      if (operand.is_output || einsum.is_copy || !operand.padded_sizes.empty() ||
+          operand.projections[0].empty())
+        is_excluded[operand.tensor] = true;
+    }
+  }
+  for (int position = 0; position < std::ssize(is_excluded); ++position) {
+    if (is_excluded[position]) continue;
+    Tensor& tensor = spec.workload.tensors[position];
+    const int ranks = static_cast<int>(tensor.ranks.size());
+    Quantization scheme{dice.one_of({4, 8}), dice.between(0, ranks - 1),
+                        std::vector<Index>(dice.percent(80) ? ranks : 0)};
+    for (Index& edge : scheme.block) edge = dice.between(1, 4);
+    tensor.quantization = std::make_shared<const Quantization>(scheme);
+    draw_decoders(dice, spec, position, spec.mapping.value().root, false);
+  }
+  add_parts(spec);
+  return spec.workload.tensors.size() > is_excluded.size();
+}
+
+TEST(Agreement, QuantizedInputsGiveEqualCounts) {
+  const char* given = std::getenv("POLYFUSE_PROPERTY_COUNT");
+  const int count = given == nullptr ? 40 : std::stoi(given);
+  int accepted = 0;
+  for (int seed = 0; seed < count; ++seed) {
+    Dice dice(seed);
+    const std::string text = random_design(seed);
+    Spec spec = load_design(text);
+    if (!quantize_inputs(dice, spec)) continue;
+    const Outcome simulated = outcome_of(Engine::Simulate, spec);
+    accepted += simulated.counts ? 1 : 0;
+    EXPECT_EQ(disagreement(spec, simulated), "") << "seed " << seed << '\n' << text;
+  }
+  EXPECT_GE(2 * accepted, count);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "engines/dice.h"
 #include "polyfuse/driver/driver.h"
 #include "polyfuse/frontend/load.h"
+#include "polyfuse/spec/quantization.h"
 #include "polyfuse/verify/verify.h"
 #include "verify/cuda/cpu_model.h"
 #include "verify/elements.h"
@@ -42,20 +43,25 @@ struct Scenario {
   int slots = 1;
   Lines below;
   std::vector<Values> data;  ///< The inputs and then the output, in the order of memory.
+  std::string decode;        ///< The stage's option, if it has one.
 };
 
 struct Delivered {
   std::string bytes;  ///< Of the output.
   Values output;
   std::uint64_t global_bytes_read = 0;
+  Index stage_bytes = 0;
 };
 
 Delivered deliver(const Scenario& scenario, const std::string& delivery) {
   SCOPED_TRACE(delivery);
   Lines nodes{storage("Global", scenario.tensors)};
   nodes.insert(nodes.end(), scenario.above.begin(), scenario.above.end());
-  const std::string ring = fmt::format("buffers: {}, delivery: {}", scenario.slots, delivery);
-  nodes.push_back(storage("Shared", scenario.staged, scenario.slots > 1 ? ring : ""));
+  Lines options;
+  if (scenario.slots > 1)
+    options.push_back(fmt::format("buffers: {}, delivery: {}", scenario.slots, delivery));
+  if (!scenario.decode.empty()) options.push_back("decode: " + scenario.decode);
+  nodes.push_back(storage("Shared", scenario.staged, fmt::to_string(fmt::join(options, ", "))));
   nodes.insert(nodes.end(), scenario.below.begin(), scenario.below.end());
   const Spec spec = load_sources(
       {{kDesignFile, fmt::format("{{{{ include_text(\"{}\") }}}}\nworkload: {{ {} }}\nmapping:\n  nodes:{}\n",
@@ -79,7 +85,8 @@ Delivered deliver(const Scenario& scenario, const std::string& delivery) {
   const verify::Run run = model.run(emission, {arrays}, std::chrono::minutes(1));
   EXPECT_THAT(run.faults, IsEmpty());
 
-  Delivered delivered{run.results.at(0).back()};
+  Delivered delivered{.bytes = run.results.at(0).back(),
+                      .stage_bytes = emission.program->kernels.at(0).shared_bytes};
   const ElementType type = emission.program->arrays.back().type;
   for (std::size_t at = 0; at < delivered.bytes.size(); at += traits(type).bytes)
     delivered.output.push_back(verify::decode(&delivered.bytes[at], type));
@@ -175,24 +182,81 @@ TEST(Pipeline, Overhang) {
   }
 }
 
+Values packed(const Values& integers, int bits) {
+  const std::vector<int> all(integers.begin(), integers.end());
+  const std::size_t per_word = kWordBits / bits;
+  Values words;
+  for (std::size_t first = 0; first < all.size(); first += per_word)
+    words.push_back(pack_word(std::span(all).subspan(first, per_word), bits));
+  return words;
+}
+
+/// Decodes 8 x 16 values into f32.
+Scenario staged_decoding(const std::string& scheme, Lines loops, int slots, Values words, Values scales) {
+  return {fmt::format(R"(rank_sizes: {{R: 8, C: 16}}, element_types: f32, quantization: {{In: {{{}}} }},
+                         einsums: ["Out[r, c] = In[r, c]"])",
+                      scheme),
+          "In, Out",
+          std::move(loops),
+          "In",
+          slots,
+          {spatial("c", 1, "Warp", "Lanes"), compute("Out", "Core")},
+          {std::move(words), std::move(scales), noise(128, 1000, 2000)}};
+}
+
+TEST(Pipeline, BothSitesDecodeAlike) {
+  Values integers = counting(128);
+  Values expected;
+  const Values scales{0.05F, 0.1F, 0.15F, 0.2F};
+  for (int at = 0; at < 128; ++at) {
+    integers[at] = -8 + at % 16;
+    expected.push_back(static_cast<float>(integers[at] * scales[at / 64 * 2 + at % 16 / 8]));
+  }
+  const Values words = packed(integers, 4);
+  EXPECT_EQ(words[0], 0xfedcba98);
+  EXPECT_EQ(words[1], 0x76543210);
+
+  Scenario scenario = staged_decoding("bits: 4, block: {R: 4, C: 8}", {}, 1, words, scales);
+  for (const auto& [site, stage_bytes] : {std::pair{"on_load", 512}, std::pair{"on_read", 64 + 16}}) {
+    scenario.decode = site;
+    const Delivered delivered = deliver(scenario, "load_store");
+    EXPECT_EQ(delivered.output, expected) << site;
+    EXPECT_EQ(delivered.output.at(5 * 16 + 13), 5 * 0.2F) << site;
+    EXPECT_EQ(delivered.stage_bytes, stage_bytes) << site;
+    EXPECT_EQ(delivered.global_bytes_read, 64 + 16) << site;
+  }
+}
+
+TEST(Pipeline, PackedStage) {
+  Values integers = counting(128);
+  for (int at = 0; at < 128; ++at) integers[at] = -128 + 7 * at % 256;
+  const Values words = packed(integers, 8);
+  EXPECT_EQ(words[0], 0x958e8780);
+  Scenario scenario = staged_decoding("bits: 8", {temporal("r", 4)}, 2, words, {1});
+  const Delivered delivered = deliver_both_ways(scenario);
+  EXPECT_EQ(delivered.output, integers);
+  EXPECT_EQ((Values{delivered.output.at(0), delivered.output.at(1), delivered.output.at(127)}),
+            (Values{-128, -121, -7}));
+  EXPECT_EQ(delivered.global_bytes_read, 128 + 2 * 4);  // The scale comes with each step.
+
+  scenario.decode = "on_load";
+  EXPECT_EQ(deliver(scenario, "load_store").output, integers);
+}
+
 TEST(Pipeline, SplitRows) {
   for (const bool is_block_first : {true, false}) {
     Lines loops{temporal("block", 1), temporal("r", 4)};
     if (!is_block_first) std::swap(loops[0], loops[1]);
-    const Delivered delivered = deliver_both_ways(
-        {fmt::format(R"(rank_sizes: {{Row: 8, COL: 16}}, element_types: {{In: i8, Out: i32}},
-                        einsums: [{{einsum: "Out[Row: 8*block + r, col] = In[Row: 8*block + r, col]",
-                                   rank_variables: [{}, col],
-                                   iteration_space_shape: [0 <= block < 1, 0 <= r < 8]}}])",
-                     is_block_first ? "block, r" : "r, block"),
-         "In, Out",
-         loops,
-         "In",
-         2,
-         {spatial("col", 1, "Warp", "Lanes"), compute("Out", "Core")},
-         {counting(128), noise(128, -100, 0)}});
+    Scenario scenario = staged_decoding("", loops, 2, packed(counting(128), 8), {1});
+    scenario.workload =
+        fmt::format(R"(rank_sizes: {{Row: 8, C: 16}}, element_types: f32, quantization: {{In: {{bits: 8}} }},
+                       einsums: [{{einsum: "Out[Row: 8*block + r, c] = In[Row: 8*block + r, c]",
+                                  rank_variables: [{}, c],
+                                  iteration_space_shape: [0 <= block < 1, 0 <= r < 8]}}])",
+                    is_block_first ? "block, r" : "r, block");
+    const Delivered delivered = deliver_both_ways(scenario);
     EXPECT_EQ(delivered.output, counting(128));
-    EXPECT_EQ(delivered.global_bytes_read, 128);
+    EXPECT_EQ(delivered.global_bytes_read, 128 + 2 * 4);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <regex>
 #include <set>
 
 #include "codegen/ir.h"
@@ -53,6 +54,14 @@ class FeatureFinder {
          {"pf::copy<", "pf::copy_async<", "pf::load_matrices(", "pf::load_matrices_transposed(",
           "pf::mma<__half>", "pf::mma<__nv_bfloat16>", "pf::shuffle_xor"})
       note(call, emission.files[0].text.find(call) != std::string::npos);
+    const std::string& text = emission.files[0].text;
+    for (const char* memory : {"Shared", "Registers", "Fragments"}) {
+      note(fmt::format("decoding into {}", memory),
+           std::regex_search(text, std::regex(fmt::format(R"(: decode \w+ in {})", memory))));
+    }
+    note("decoding on read", !workload_.quantization.empty() && text.find(": decode ") == std::string::npos);
+    for (const char* bits : {"bits: 4", "bits: 8"})
+      note(bits, workload_.quantization.find(bits) != std::string::npos);
     for (const ir::Array& array : emission.program->arrays) {
       const auto layout = workload_.layouts.find(emission.program->tensors[array.tensor]);
       for (const char* form : {"order", "strides", "tiles"}) {

@@ -66,6 +66,7 @@ Count shared_input_fills(Spec spec, bool is_in_branches) {
   if (holders.empty()) return 0;
   Storage holder = holders[0];
   holder.retain = false;
+  holder.decode = Decode::OnRead;
   if (is_in_branches) {
     for (Chain& branch : root.branches) branch.nodes.insert(branch.nodes.begin(), holder);
   } else {
@@ -73,7 +74,8 @@ Count shared_input_fills(Spec spec, bool is_in_branches) {
   }
   Count fills;
   for (const HolderCounts& counted : Plan(spec).run().holders) {
-    if (counted.tensor == tensor && counted.component == holder.component) fills += counted.fills;
+    const bool is_input = counted.tensor == tensor || spec.workload.tensors[counted.tensor].part_of == tensor;
+    if (is_input && counted.component == holder.component) fills += counted.fills;
   }
   return fills;
 }

@@ -5,6 +5,7 @@
 #include "engines/designs.h"
 #include "kernels/random_cuts.h"
 #include "kernels/random_layouts.h"
+#include "kernels/random_quantization.h"
 #include "kernels/random_warp_design.h"
 
 namespace polyfuse::testing {
@@ -439,8 +440,10 @@ DrawnDesign random_gpu_design(std::uint64_t seed) {
     design.sliding_loop = builder.sliding_loop();
   }
   draw_layouts(dice, design.workload);
+  std::string mapping = list(nodes, 2);
+  draw_quantization(dice, design.workload, mapping);
   design.yaml = fmt::format("{{{{ include_text(\"{}\") }}}}\n{}mapping:\n  nodes:{}\n", POLYFUSE_A100,
-                            design.workload.yaml(), list(nodes, 2));
+                            design.workload.yaml(), mapping);
   return design;
 }
 

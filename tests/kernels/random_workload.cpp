@@ -388,8 +388,9 @@ std::string DrawnWorkload::yaml() const {
   for (const DrawnEinsum& einsum : einsums) lines.push_back(einsum_text(einsum));
   Lines laid_out;
   for (const auto& [tensor, layout] : layouts) laid_out.push_back(fmt::format("{}: {{{}}}", tensor, layout));
-  return fmt::format("workload:\n  element_types: {{{}}}\n  layouts: {{{}}}\n  einsums:{}\n",
-                     fmt::join(typed, ", "), fmt::join(laid_out, ", "), list(lines, 2));
+  return fmt::format(
+      "workload:\n  element_types: {{{}}}\n  layouts: {{{}}}\n  quantization: {{{}}}\n  einsums:{}\n",
+      fmt::join(typed, ", "), fmt::join(laid_out, ", "), quantization, list(lines, 2));
 }
 
 std::string rank_name(const std::string& tensor, std::size_t rank) {

@@ -65,7 +65,8 @@ struct DrawnWorkload {
   std::map<std::string, std::string> types;
   std::vector<std::string> sliding;
   std::map<std::string, std::string> layouts;
-  int unit = 1;  ///< Most sizes and tiles are multiples of it, so that vectors fit.
+  std::string quantization;  ///< An entry of that map, or empty.
+  int unit = 1;              ///< Most sizes and tiles are multiples of it, so that vectors fit.
 
   std::string yaml() const;
 };

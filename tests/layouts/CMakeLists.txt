@@ -1,3 +1,3 @@
 # Layouts, distributions and changes to loops, from YAML to a verified kernel.
-polyfuse_test(layouts SOURCES reading_test.cpp running_test.cpp
+polyfuse_test(layouts SOURCES quantization_test.cpp reading_test.cpp running_test.cpp
               LIBRARIES polyfuse::driver polyfuse::frontend polyfuse::report polyfuse::verify)

@@ -76,10 +76,11 @@ TEST(Arrays, AreDescribedToTheCaller) {
 
   ir::Program program = *emission.program;
   program.kernels[0].buffers.back().distribution = std::make_shared<Distribution>(Distribution::mma_c());
+  program.kernels[0].buffers.back().digit_steps = {{8, 1}, {2, 1}};
   EXPECT_THAT(
       without_spaces(codegen::print(std::make_shared<ir::Program>(program), Target::Cuda).files.back().text),
-      testing::HasSubstr(
-          R"("factors":[[2,8],[4,2]],"replicas":[],"thread_digits":[[{"axis":0,"position":1},)"));
+      testing::HasSubstr(R"("factors":[[2,8],[4,2]],"steps":[[8,1],[2,1]],)"
+                         R"("replicas":[],"thread_digits":[[{"axis":0,"position":1},)"));
 }
 
 TEST(Arrays, RowMajorStridesChangeNothing) {

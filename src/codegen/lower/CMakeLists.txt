@@ -1,6 +1,6 @@
 polyfuse_layer(lower
-  SOURCES arrays.cpp buffers.cpp build_ir.cpp code.cpp compute.cpp dataflow.cpp domain.cpp form.cpp
-          index_width.cpp launches.cpp layout.cpp loop_bounds.cpp lower.cpp nest.cpp operation.cpp parts.cpp
+  SOURCES arrays.cpp buffers.cpp build_ir.cpp code.cpp compute.cpp dataflow.cpp decoding.cpp
+          distributions.cpp domain.cpp form.cpp index_width.cpp launches.cpp layout.cpp loop_bounds.cpp lower.cpp nest.cpp operation.cpp parts.cpp
           points.cpp refuse_nodes.cpp refuse_sharing.cpp rings.cpp scope.cpp scope_text.cpp site.cpp
           slopes.cpp spreads.cpp threads.cpp tidy.cpp transfers.cpp values.cpp visits.cpp walk.cpp
           warp_compute.cpp window.cpp

@@ -6,6 +6,7 @@
 
 #include "codegen/lower/domain.h"
 #include "polyfuse/frontend/arithmetic.h"
+#include "polyfuse/spec/quantization.h"
 #include "spec/placement.h"
 
 namespace polyfuse::codegen {
@@ -49,6 +50,12 @@ ir::Array array_of(const Dataflow& flow, const Holder& home) {
     array.strides = std::move(placement.strides);
     array.tiles = std::move(placement.tiles);
     array.elements = placement.span;
+  }
+  if (tensor.part_of >= 0) {
+    const Quantization& scheme = *flow.spec.workload.tensors[tensor.part_of].quantization;
+    array.part = {tensor.part_of, home.tensor == scheme.words ? scheme.bits : 0};
+    for (int rank = 0; rank < std::ssize(ranges); ++rank)
+      array.part->divisors.push_back(scheme.divisor(home.tensor, rank));
   }
   return array;
 }

@@ -154,7 +154,7 @@ Layouts add_buffers(const Dataflow& flow, const Spreads& spreads, const std::vec
   }
   for (int number = 0; number < std::ssize(flow.holders()); ++number) {
     const Holder& holder = flow.holders()[number];
-    if (holder.memory == GpuMemory::Global || !is_used(holder)) continue;
+    if (!holder.is_on_chip() || !is_used(holder)) continue;
     Layout& layout = layouts[number] = lay_out(flow, spreads, arrays, number);
     layout.buffer = static_cast<int>(kernel.buffers.size());
     kernel.buffers.push_back(buffer_on_chip(flow, number, layout));

@@ -47,7 +47,7 @@ class Leaf {
   }
 
  private:
-  bool is_registers(int holder) const { return site_.buffer(holder).memory == GpuMemory::Registers; }
+  bool is_registers(int holder) const { return flow_.holders()[holder].memory == GpuMemory::Registers; }
 
   bool indexes_registers(int variable) const {
     for (int operand = 0; operand < std::ssize(einsum_.operands); ++operand) {

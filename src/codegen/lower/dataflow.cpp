@@ -19,9 +19,8 @@ Dataflow::Dataflow(const Spec& spec, const Evaluation& evaluation, const analysi
   int counted = -1;
   for (int number = 0; number < std::ssize(tree.holders); ++number) {
     const analysis::HolderNode& node = tree.holders[number];
-    if (!node.is_toll) ++counted;
+    if (!node.is_toll && !node.is_nominal) ++counted;
     if (node.is_toll || node.uses.empty()) continue;
-    const HolderCounts& counts = evaluation.counts.holders[counted];
     places_[number] = static_cast<int>(holders_.size());
     Holder holder{.node = &node,
                   .tensor = node.storage->tensor,
@@ -29,10 +28,20 @@ Dataflow::Dataflow(const Spec& spec, const Evaluation& evaluation, const analysi
                   .memory = tree.architecture->components[node.storage->component].gpu,
                   .is_per_warp = tree.architecture->is_per_warp(node.storage->component),
                   .has_producer = tree.operand(node.uses[0]).is_output,
-                  .lifetime = {counts.first_live, counts.last_live},
-                  .bits = evaluation.holders[counted].bits};
+                  .lifetime = node.lifetime};
     if (holder.memory != GpuMemory::Global)
       analysis::within_limits(tree, node.uses[0].einsum, node.depth, [&] { find_relations(holder); });
+    if (!node.is_nominal) {
+      const HolderCounts& counts = evaluation.counts.holders[counted];
+      holder.lifetime = {counts.first_live, counts.last_live};
+      holder.bits = evaluation.holders[counted].bits;
+    } else if (holder.memory != GpuMemory::Registers) {
+      holder.memory = GpuMemory::None;
+    }
+    if (node.storage->decode == Decode::OnLoad && !node.is_nominal) {
+      holder.scales = places_[number - 2];  // As with_parts() lists them.
+      holder.words = places_[number - 1];
+    }
     holders_.push_back(std::move(holder));
   }
   add_parts();
@@ -42,6 +51,7 @@ void Dataflow::add_parts() {
   for (std::size_t number = 0, count = holders_.size(); number < count; ++number) {
     const Holder whole = holders_[number];
     if (whole.parent < 0 || whole.has_producer || whole.is_per_warp || whole.carrying_loops != 0) continue;
+    if (whole.node->storage->decode == Decode::OnLoad && whole.memory != GpuMemory::Registers) continue;
     const std::vector<Relation> parts = parts_of(tiling_, slopes, *whole.node, whole.tiles);
     Relation unfilled = whole.fills;
     std::size_t last = number;

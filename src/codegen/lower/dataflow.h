@@ -26,12 +26,15 @@ struct Holder {
   const analysis::HolderNode* node = nullptr;
   int tensor = 0;
   int parent = -1;  ///< Position in Dataflow::holders, or -1 for a home.
+  /// None if it is nominal, and so has no buffer. Only registers that decode have one for words and scales.
   GpuMemory memory = GpuMemory::None;
   bool is_per_warp = false;   ///< Registers that the lanes of a warp hold together.
   bool has_producer = false;  ///< Whether its first use writes the tensor.
   /// If its accesses drift apart, as in A[m] * A[n], it is several holders with a buffer each. This is the
   /// position of the next, or -1. An element is in the first whose tile has it.
   int next_part = -1;
+  int words = -1;  ///< If it decodes on load, the positions of the nominal holders that stand with it.
+  int scales = -1;
   Stretch lifetime;
   Count bits;  ///< Of all parts, in the first.
 
@@ -46,6 +49,8 @@ struct Holder {
   int ring_key() const {
     return node->storage->buffers > 1 && node->time != 0 ? poly::highest(node->time) : -1;
   }
+  bool is_on_chip() const { return memory == GpuMemory::Shared || memory == GpuMemory::Registers; }
+  bool decodes() const { return words >= 0; }
   const Location& location() const { return node->storage->location; }
   Stretch users() const { return {node->uses.front().einsum, node->uses.back().einsum}; }
 };
@@ -69,6 +74,8 @@ class Dataflow {
   int holder_at(const Storage& storage) const;
   /// The holder that serves an operand to its Compute.
   int innermost(Use use) const { return nearest(tree.einsums[use.einsum].holders[use.operand]); }
+  /// Whether the Compute itself reads or writes an operand. It reads a quantized tensor or its parts.
+  bool is_direct(Use use) const { return !holders_[innermost(use)].node->is_nominal; }
   Use output(int einsum) const { return {einsum, tree.einsums[einsum].output}; }
 
   /// All written loops -> operations.

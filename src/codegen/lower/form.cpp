@@ -93,6 +93,12 @@ Form substituted(const Form& form, const Binding& binding) {
   return sum;
 }
 
+Form restricted(const Form& form, const Variables& kept) {
+  Binding binding;
+  for (const int id : variables_of(form)) binding[id] = contains(kept, id) ? variable(id) : Form();
+  return substituted(form, binding);
+}
+
 Variables united(const Variables& a, const Variables& b) {
   Variables all;
   std::set_union(a.begin(), a.end(), b.begin(), b.end(), std::back_inserter(all));

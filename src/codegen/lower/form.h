@@ -31,6 +31,8 @@ Index coefficient(const Form& form, int id);
 Variables variables_of(const Form& form);
 /// Each variable must be bound.
 Form substituted(const Form& form, const Binding& binding);
+/// With all other variables at 0.
+Form restricted(const Form& form, const Variables& kept);
 
 Variables united(const Variables& a, const Variables& b);
 bool contains(const Variables& variables, int id);

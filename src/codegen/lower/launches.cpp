@@ -28,7 +28,7 @@ class Planner {
     for (; part.node < chain.nodes.size(); ++part.node) {
       if (const auto* storage = std::get_if<Storage>(&chain.nodes[part.node])) {
         const int holder = flow_.holder_at(*storage);
-        if (holder >= 0 && flow_.holders()[holder].memory != GpuMemory::Global) holders.push_back(holder);
+        if (holder >= 0 && flow_.holders()[holder].is_on_chip()) holders.push_back(holder);
         continue;
       }
       const Loop& loop = std::get<Loop>(chain.nodes[part.node]);

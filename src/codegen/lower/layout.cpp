@@ -5,10 +5,9 @@
 #include <numeric>
 
 #include "codegen/lower/arrays.h"
+#include "codegen/lower/distributions.h"
 #include "codegen/lower/domain.h"
 #include "polyfuse/frontend/arithmetic.h"
-#include "polyfuse/spec/distribution.h"
-#include "polyfuse/spec/gpu_roles.h"
 
 namespace polyfuse::codegen {
 namespace {
@@ -46,7 +45,7 @@ void swizzle_if_useful(const Dataflow& flow, int number, Layout& layout) {
     return child.parent == number && child.is_per_warp;
   };
   const Tensor& tensor = flow.spec.workload.tensors[flow.holders()[number].tensor];
-  if (layout.order.size() < 2 || traits(element_type(tensor)).bytes != 2 ||
+  if (layout.order.size() < 2 || traits(element_type(tensor)).bytes != 2 || tensor.part_of >= 0 ||
       std::none_of(flow.holders().begin(), flow.holders().end(), is_warps_parent)) {
     return;
   }
@@ -59,35 +58,12 @@ void swizzle_if_useful(const Dataflow& flow, int number, Layout& layout) {
 /// What is contiguous in global memory stays so.
 std::vector<int> order_of(const std::vector<ir::Array>& arrays, int tensor, std::size_t ranks) {
   for (const ir::Array& array : arrays) {
-    if (array.tensor == tensor) return rank_order(array);
+    // The words come before the scales.
+    if (array.tensor == tensor || (array.part && array.part->tensor == tensor)) return rank_order(array);
   }
   std::vector<int> order(ranks);
   std::iota(order.begin(), order.end(), 0);
   return order;
-}
-
-Distribution distribution_of(const Layout& layout) {
-  std::vector<std::vector<Index>> factors(layout.ranks.size());
-  std::map<Index, Distribution::Digit> by_weight;
-  std::vector<Distribution::Digit> registers;
-  for (const int rank : layout.order) {
-    for (const Window::Digit& digit : layout.ranks[rank].window.digits) {
-      const Distribution::Digit place{rank, static_cast<int>(factors[rank].size())};
-      factors[rank].push_back(digit.extent);
-      (digit.lane == 0 ? registers.emplace_back() : by_weight[digit.lane]) = place;
-    }
-  }
-  std::vector<Index> replicas;
-  std::vector<Distribution::Digit> lanes;
-  for (Index weight = 1; weight < kLanesPerWarp;) {
-    const auto next = by_weight.lower_bound(weight);
-    const Index end = next == by_weight.end() ? kLanesPerWarp : next->first;
-    if (end > weight) replicas.push_back(end / weight);
-    const Distribution::Digit copy{Distribution::kReplica, static_cast<int>(replicas.size()) - 1};
-    lanes.insert(lanes.begin(), end > weight ? copy : next->second);
-    weight = end > weight ? end : weight * factors[next->second.axis][next->second.position];
-  }
-  return {factors, replicas, {lanes}, registers};
 }
 
 /// Sums are f32. A warp keeps what it only loads as it is, since tensor cores take that.
@@ -113,8 +89,7 @@ Layout lay_out(const Dataflow& flow, const Spreads& spreads, const std::vector<i
     WindowRules rules{.prefers_likely = holder.memory == GpuMemory::Registers};
     for (const Use use : holder.node->uses) {
       for (const Projection& projection : flow.tree.operand(use).projections)
-        rules.likely_origins.push_back(
-            flow.slopes.of(use.einsum, projection[rank]).along(holder.node->keys()));
+        rules.likely_origins.push_back(flow.slopes.origin(use.einsum, projection[rank], holder.node->keys()));
     }
     const Points values = by_keys(tiles.around(axis_variable(rank)), axis_variable(rank));
     if (!holder.is_per_warp) {
@@ -162,8 +137,7 @@ ir::Buffer buffer_on_chip(const Dataflow& flow, int holder_number, const Layout&
                                holder.is_per_warp   ? " over the warp"
                                : layout.swizzle > 1 ? ", swizzled"
                                                     : "");
-  if (holder.is_per_warp && !holder.tiles.is_empty())
-    buffer.distribution = std::make_shared<const Distribution>(distribution_of(layout));
+  if (!is_shared) add_distribution(flow, holder, layout, buffer);
   return buffer;
 }
 

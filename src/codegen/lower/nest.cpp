@@ -97,7 +97,11 @@ std::vector<Form> Nest::share(const std::vector<std::string>& names,
   Index slots = 1;
   for (const Window* window : windows) slots = checked_multiply(slots, window->slots());
   const int slot = scope_.add_index("slot", {0, slots - 1});
-  if (slots % threads == 0 && slots > threads && slots / threads <= kMostRounds) {
+  if (slots <= threads) {
+    // nvcc does not see that a loop would run once, and unrolls it.
+    require(Points(Test{constant(slots - 1) - thread}));
+    body().push_back({ir::Let{slot, scope_.expression(thread)}});
+  } else if (slots % threads == 0 && slots / threads <= kMostRounds) {
     const Form round = count("turn", slots / threads, true);
     body().push_back({ir::Let{slot, scope_.expression(thread + threads * round)}});
   } else {

@@ -1,6 +1,7 @@
 #include "codegen/lower/operation.h"
 
 #include "codegen/lower/build_ir.h"
+#include "codegen/lower/decoding.h"
 #include "codegen/lower/values.h"
 
 namespace polyfuse::codegen {
@@ -21,7 +22,11 @@ class Operation {
   ir::Expr term() {
     std::map<int, std::vector<ir::Expr>> inputs;
     for (int operand = 0; operand < std::ssize(einsum_.operands); ++operand) {
-      if (operand != node_.output) inputs[operand] = read(operand);
+      if (operand != node_.output && flow_.is_direct({number_, operand})) inputs[operand] = read(operand);
+    }
+    for (int operand = 0; operand < std::ssize(einsum_.operands); ++operand) {
+      if (tensor(operand).quantization && !inputs.contains(operand))
+        inputs[operand] = decode(operand, inputs);
     }
     const auto leaf = [&](const Term& term) {
       return term.kind == Term::Kind::Variable ? site_.scope.expression(point_.at(term.variable))
@@ -32,7 +37,7 @@ class Operation {
   }
 
  private:
-  bool is_registers(int holder) const { return site_.buffer(holder).memory == GpuMemory::Registers; }
+  bool is_registers(int holder) const { return flow_.holders()[holder].memory == GpuMemory::Registers; }
 
   /// From its holder, or the zero of stated padding.
   ir::Expr fetch(int operand, const std::vector<Form>& indices) {
@@ -85,6 +90,22 @@ class Operation {
       }
       const bool is_inline = is_free || reads == 1;
       values.push_back(is_inline ? value : site_.scope.define(tensor(operand).name + "_value", value, body_));
+    }
+    return values;
+  }
+
+  /// The values of a quantized input's projections, from those that were read of its parts.
+  std::vector<ir::Expr> decode(int operand, const std::map<int, std::vector<ir::Expr>>& inputs) const {
+    const Quantization& scheme = *tensor(operand).quantization;
+    std::vector<ir::Expr> values;
+    for (const Projection& projection : einsum_.operands[operand].projections) {
+      const auto read_of = [&](int part) {
+        const auto own = std::ranges::find(einsum_.operands, part, &Operand::tensor);
+        const auto place = std::ranges::find(own->projections, scheme.project(part, projection));
+        return inputs.at(static_cast<int>(own - einsum_.operands.begin()))[place - own->projections.begin()];
+      };
+      values.push_back(decoded(site_.scope, tensor(operand), element_at(projection, point_),
+                               read_of(scheme.words), read_of(scheme.scales)));
     }
     return values;
   }

@@ -138,7 +138,7 @@ void check_nodes(const Tree& tree) {
   }
   for (const EinsumNode& node : tree.einsums) check_einsum(tree, node);
   for (const HolderNode& holder : tree.holders) {
-    if (!holder.is_toll && !holder.uses.empty()) check_holder(tree, holder);
+    if (!holder.is_toll && !holder.is_nominal && !holder.uses.empty()) check_holder(tree, holder);
   }
 }
 

@@ -69,6 +69,7 @@ bool is_in_this_lane(Site& site, int holder, int rank, const Form& index) {
 [[noreturn]] void refuse_spread(const Dataflow& flow, int number, int rank) {
   const Holder& holder = flow.holders()[number];
   const Tensor& tensor = flow.spec.workload.tensors[holder.tensor];
+  if (tensor.part_of >= 0) refuse_decoding_in_warp(flow, holder, rank);
   throw InputError(
       holder.location(),
       fmt::format("along rank {} of tensor '{}', a lane would need elements that it does not hold in known "
@@ -182,6 +183,10 @@ void Site::note(std::vector<Access>& accesses, int holder, bool is_write, bool i
   // An element of a final output has one writer, and one place, throughout the launch.
   const bool is_result = held.parent < 0 && !flow.tree.tensors[held.tensor].is_intermediate();
   accesses.push_back({layouts.at(holder).buffer, is_write, !is_own ? -1 : is_result ? 0 : held.node->depth});
+}
+
+void Site::warn(const std::string& warning) {
+  if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
 }
 
 bool Site::may_unroll(Index iterations) const {

@@ -44,6 +44,8 @@ struct Site {
   ir::Statement store(int holder, ir::Expr address, ir::Expr value) const;
   /// Adds an access to the list, unless it is to registers. `is_own` marks one to a thread's own output.
   void note(std::vector<Access>& accesses, int holder, bool is_write, bool is_own) const;
+  /// Once, however often the same code is made.
+  void warn(const std::string& warning);
   /// Whether this many more copies of the code here are within bounds.
   bool may_unroll(Index iterations) const;
 };

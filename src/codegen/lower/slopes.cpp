@@ -35,6 +35,13 @@ Slope Slopes::of(int einsum, const IndexExpression& index) const {
   return sum;
 }
 
+Form Slopes::origin(int einsum, const IndexExpression& index, poly::Keys loops) const {
+  Form sum = of(einsum, index).along(loops);
+  for (const Quotient& part : index.quotients)
+    sum = sum + part.coefficient * quotient(origin(einsum, part.numerator, loops), part.divisor);
+  return sum;
+}
+
 void Slopes::inherit(analysis::Use target, analysis::Use source, poly::Keys loops) {
   const Projection& own = tree_.operand(target).projections[0];
   for (const Projection& other : tree_.operand(source).projections) {

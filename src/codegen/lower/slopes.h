@@ -23,6 +23,8 @@ class Slopes {
 
   /// Of an index in an einsum's variables.
   Slope of(int einsum, const IndexExpression& index) const;
+  /// Where an index is likely to start under some of the loops. Unlike a Slope, it follows quotients.
+  Form origin(int einsum, const IndexExpression& index, poly::Keys loops) const;
 
  private:
   /// Hands what `loops` do to the indices of `source` on to the variables of `target`.

@@ -5,6 +5,7 @@
 #include "polyfuse/frontend/arithmetic.h"
 #include "polyfuse/spec/distribution.h"
 #include "polyfuse/spec/gpu_roles.h"
+#include "polyfuse/spec/quantization.h"
 
 namespace polyfuse::codegen {
 namespace {
@@ -112,6 +113,32 @@ Spreads::Spreads(const Dataflow& flow) : flow_(flow) {
     fix(*next, known);
     open.erase(next);
   }
+  for (int number = 0; number < std::ssize(flow.holders()); ++number) {
+    const Holder& holder = flow.holders()[number];
+    if (!holder.decodes() || !holder.is_per_warp) continue;
+    for (const int part : {holder.words, holder.scales}) follow_values(part, number);
+  }
+}
+
+/// A lane holds the words or scales of the values that it holds. Lanes that need the same ones have copies.
+void Spreads::follow_values(int part, int decoder) {
+  const std::vector<Tensor>& tensors = flow_.spec.workload.tensors;
+  const Holder& holder = flow_.holders()[part];
+  const Quantization& scheme = *tensors[flow_.holders()[decoder].tensor].quantization;
+  std::vector<Spread>& ranks = ranks_[part];
+  for (int rank = 0; rank < std::ssize(tensors[holder.tensor].ranks); ++rank) {
+    const Index divisor = scheme.divisor(holder.tensor, rank);
+    Spread& spread = ranks.emplace_back();
+    for (const auto [extent, stride, lane] : of_rank(decoder, rank)) {
+      if (stride % divisor == 0) {
+        spread.push_back({extent, stride / divisor, lane});
+      } else if (divisor % (extent * stride) != 0) {
+        if (divisor % stride != 0 || extent * stride % divisor != 0)
+          refuse_decoding_in_warp(flow_, holder, rank);
+        spread.push_back({extent * stride / divisor, 1, lane * divisor / stride});
+      }
+    }
+  }
 }
 
 int Spreads::root(int holder) const {
@@ -140,6 +167,7 @@ void Spreads::guess(int einsum, Known& known) const {
   unsigned taken = 0;
   for (const std::optional<Spread>& spread : known) taken |= spread ? lane_bits(*spread) : 0;
   for (const Operand& operand : own.operands) {
+    if (flow_.spec.workload.tensors[operand.tensor].part_of >= 0) continue;
     for (const Projection& projection : operand.projections) {
       for (std::size_t rank = 0; rank < projection.size(); ++rank) {
         const bool is_plain =
@@ -175,8 +203,9 @@ void Spreads::fix(int einsum, const Known& known) {
     }
     taken |= lane_bits(own);
   }
-  for (int operand = 0; operand < std::ssize(flow_.tree.einsums[einsum].holders); ++operand)
-    fix_operand({einsum, operand}, known);
+  for (int operand = 0; operand < std::ssize(flow_.tree.einsums[einsum].holders); ++operand) {
+    if (flow_.is_direct({einsum, operand})) fix_operand({einsum, operand}, known);
+  }
 }
 
 void Spreads::fix_product(int einsum, const MatrixProduct& product) {
@@ -219,8 +248,19 @@ std::optional<MatrixProduct> Spreads::product(int einsum) const {
 }
 
 bool Spreads::is_fragments(int holder) const {
+  if (flow_.holders()[holder].node->is_nominal) return false;
   const std::vector<Use>& uses = flow_.holders()[holder].node->uses;
   return std::any_of(uses.begin(), uses.end(), [&](Use use) { return products_.contains(use.einsum); });
+}
+
+void refuse_decoding_in_warp(const Dataflow& flow, const Holder& part, int rank) {
+  const Tensor& tensor = flow.spec.workload.tensors[part.tensor];
+  throw InputError(
+      part.location(),
+      fmt::format(
+          "along rank {}, the lanes of a warp would not find '{}' in known registers; make the blocks and "
+          "the tiles above powers of two, or decode tensor '{}' on load into shared memory",
+          tensor.ranks[rank], tensor.name, flow.tree.tensor_name(tensor.part_of)));
 }
 
 unsigned lane_bits(const std::vector<Window::Digit>& digits) {

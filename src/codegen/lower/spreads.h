@@ -49,12 +49,16 @@ class Spreads {
   void fix(int einsum, const Known& known);
   void fix_product(int einsum, const MatrixProduct& product);
   void fix_operand(Use use, const Known& variables);
+  void follow_values(int part, int decoder);
 
   const Dataflow& flow_;
   std::map<int, std::vector<Spread>> ranks_;      // By root.
   std::map<int, std::vector<Spread>> variables_;  // By einsum.
   std::map<int, MatrixProduct> products_;
 };
+
+/// For the words or the scales that a warp decodes, if a lane cannot tell which of them it needs.
+[[noreturn]] void refuse_decoding_in_warp(const Dataflow& flow, const Holder& part, int rank);
 
 /// The bits of a lane's number that the digits count through.
 unsigned lane_bits(const std::vector<Window::Digit>& digits);

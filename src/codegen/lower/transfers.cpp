@@ -2,12 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <functional>
-
 #include "codegen/lower/build_ir.h"
 #include "codegen/lower/values.h"
 #include "frontend/text.h"
 #include "polyfuse/spec/gpu_roles.h"
+#include "polyfuse/spec/quantization.h"
 
 namespace polyfuse::codegen {
 namespace {
@@ -58,10 +57,11 @@ class Transfer {
                  true);
   }
 
-  ir::Body assign(const Relation& elements, const ir::Expr& value) {
+  ir::Body assign(const Relation& elements, const std::function<ir::Expr(const Element&)>& value) {
     if (elements.is_empty()) return {};
     const auto set = [&](const Element& element) {
-      return site_.store(number_, site_.address(number_, element), value);
+      ir::Expr address = site_.address(number_, element);
+      return site_.store(number_, std::move(address), value(element));
     };
     return sweep(elements, set, std::nullopt, false);
   }
@@ -165,12 +165,13 @@ class Transfer {
   }
 
   void warn_of_delivery() const {
-    const std::string warning = holder_.location().prefix(fmt::format(
+    const std::vector<Tensor>& tensors = site_.flow.spec.workload.tensors;
+    const int whole = tensors[holder_.tensor].part_of;
+    if (whole >= 0 && tensors[whole].quantization->scales == holder_.tensor) return;  // They are few.
+    site_.warn(holder_.location().prefix(fmt::format(
         "tensor '{}' is loaded and stored, since an asynchronous copy needs runs of 4 aligned bytes, and "
         "at these sizes its tiles have none",
-        site_.flow.tree.tensor_name(holder_.tensor)));
-    if (std::find(site_.warnings.begin(), site_.warnings.end(), warning) == site_.warnings.end())
-      site_.warnings.push_back(warning);
+        site_.flow.tree.tensor_name(holder_.tensor))));
   }
 
   /// The lanes whose numbers differ only in these bits hold copies of what a warp has in memory once.
@@ -325,7 +326,12 @@ ir::Body drain(Site& site, int holder) {
 }
 
 ir::Body assign(Site& site, int holder, const Relation& elements, const ir::Expr& value) {
-  return Transfer(site, holder).assign(elements, value);
+  return assign(site, holder, elements, [&](const Element& /*element*/) { return value; });
+}
+
+ir::Body assign(Site& site, int holder, const Relation& elements,
+                const std::function<ir::Expr(const std::vector<Form>&)>& value_of_element) {
+  return Transfer(site, holder).assign(elements, value_of_element);
 }
 
 }  // namespace polyfuse::codegen

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "codegen/lower/site.h"
 
 // Elements of a holder on the chip, in its current visit. A wide access moves a run of them where all of that
@@ -11,5 +13,7 @@ namespace polyfuse::codegen {
 ir::Body fill(Site& site, int holder, bool is_async);
 ir::Body drain(Site& site, int holder);
 ir::Body assign(Site& site, int holder, const Relation& elements, const ir::Expr& value);
+ir::Body assign(Site& site, int holder, const Relation& elements,
+                const std::function<ir::Expr(const std::vector<Form>&)>& value_of_element);
 
 }  // namespace polyfuse::codegen

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "codegen/lower/build_ir.h"
+#include "codegen/lower/decoding.h"
 #include "codegen/lower/transfers.h"
 #include "codegen/lower/values.h"
 #include "frontend/text.h"
@@ -29,8 +30,14 @@ class Visit {
     stand(body);
     if (holder_.ring_key() >= 0) return plain_code(std::move(body));
     slide(body);
-    if (add(holder_.carrying_loops == 0 ? "fill" : "fill what is new of", fill(site_, number_, false),
-            body)) {
+    if (holder_.decodes()) {
+      if (add("decode", decode(site_, number_), body) && is_shared_) {
+        for (const int part : {holder_.words, holder_.scales})
+          site_.note(accesses, flow_.holders()[part].parent, false, false);
+        site_.note(accesses, number_, true, false);
+      }
+    } else if (add(holder_.carrying_loops == 0 ? "fill" : "fill what is new of", fill(site_, number_, false),
+                   body)) {
       site_.note(accesses, holder_.parent, false,
                  !is_shared_ && holder_.has_producer && holder_.node->uses.size() == 1);
       site_.note(accesses, number_, true, false);
@@ -61,7 +68,8 @@ class Visit {
   ir::Body fill_ahead() {
     ir::Body body;
     stand(body);
-    add("fill a later step of", fill(site_, number_, holder_.node->storage->delivery != Delivery::LoadStore),
+    const bool is_async = holder_.node->storage->delivery != Delivery::LoadStore;
+    add("fill a later step of", holder_.decodes() ? decode(site_, number_) : fill(site_, number_, is_async),
         body);
     return body;
   }

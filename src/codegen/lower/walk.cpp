@@ -36,7 +36,7 @@ class Walker {
     for (; part.node < chain.nodes.size(); ++part.node) {
       if (const auto* storage = std::get_if<Storage>(&chain.nodes[part.node])) {
         const int holder = flow_.holder_at(*storage);
-        if (holder >= 0 && flow_.holders()[holder].memory != GpuMemory::Global) visits.add(flow_, holder);
+        if (holder >= 0 && flow_.holders()[holder].is_on_chip()) visits.add(flow_, holder);
       } else if (std::get<Loop>(chain.nodes[part.node]).is_spatial()) {
         ++part.depth;
       } else {
@@ -208,6 +208,7 @@ std::string einsum_text(const Workload& workload, const Einsum& einsum) {
   std::string output;
   std::vector<std::string> inputs;
   for (const Operand& operand : einsum.operands) {
+    if (workload.tensors[operand.tensor].part_of >= 0) continue;
     for (const Projection& projection : operand.projections) {
       std::vector<std::string> indices;
       for (const IndexExpression& index : projection) {

@@ -43,11 +43,7 @@ class Search {
   Search(const Points& points, int id, const WindowRules& rules) : points_(points), id_(id), rules_(rules) {}
 
   Window run() && {
-    for (Form origin : rules_.likely_origins) {
-      std::erase_if(origin.terms,
-                    [&](const auto& term) { return !contains(points_.variables(), term.variable); });
-      consider(origin);
-    }
+    for (const Form& origin : rules_.likely_origins) consider(restricted(origin, points_.variables()));
     if (best_ && rules_.prefers_likely) to_beat_ = best_->slots() * 2 / 3 + 1;
     if (best_ && to_beat_ <= 1) return *std::move(best_);
 
@@ -140,8 +136,7 @@ Window fit_window(const Points& points, int id, const WindowRules& rules) {
 }
 
 Window fit_spread(const Points& points, int id, Form likely_origin, const Spread& spread, Index run) {
-  std::erase_if(likely_origin.terms,
-                [&](const auto& term) { return !contains(points.variables(), term.variable); });
+  likely_origin = restricted(likely_origin, points.variables());
   if (!spread.empty()) run = std::lcm(run, spread[0].extent * spread[0].stride);
   const Range offsets = points.range(variable(id) - likely_origin);
   const Index first = floor_divide(offsets.first, run) * run;

@@ -37,6 +37,19 @@ std::string layout_comment(const ir::Array& array) {
   return fmt::format("stored in tiles of {}; each level is row-major", fmt::join(levels, ", then "));
 }
 
+std::string part_comment(const ir::Program& program, const ir::Array& array) {
+  const auto& [tensor, bits, divisors] = array.part.value();
+  const std::string& name = program.tensors[tensor];
+  if (bits == 0) {
+    return divisors.empty()
+               ? fmt::format("the scale of all of '{}'", name)
+               : fmt::format("a scale for each block of [{}] of '{}'", fmt::join(divisors, "]["), name);
+  }
+  const auto packed = std::ranges::max_element(divisors);
+  return fmt::format("{} signed {}-bit integers of '{}' to a word, along {}, from the low bits up", *packed,
+                     bits, name, array.ranks[packed - divisors.begin()]);
+}
+
 }  // namespace
 
 Count bytes_of(const ir::Array& array) {
@@ -86,9 +99,9 @@ void comment_on_arrays(const ir::Program& program, const Identifiers& names, boo
                             role_width, type_and_shape(array), counted(bytes_of(array), "byte"),
                             array.is_zeroed ? ", zeroed before the first launch" : "",
                             array.name == names.arrays[at] ? "" : ": the tensor '" + array.name + "'"));
-    if (!array.is_row_major()) {
-      out.comment(std::string(name_width + role_width + 6, ' ') + layout_comment(array));
-    }
+    const std::string indent(name_width + role_width + 6, ' ');
+    if (array.part) out.comment(indent + part_comment(program, array));
+    if (!array.is_row_major()) out.comment(indent + layout_comment(array));
   }
 }
 

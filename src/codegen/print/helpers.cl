@@ -14,6 +14,10 @@ static float gelu(float x) {
   return 0.5f * x * (1.0f + erf(x * 0.70710678f));
 }
 
+static float unpack_integer(uint word, int bits, long place) {
+  return (float)(as_int(word << (32 - bits * ((int)place + 1))) >> (32 - bits));
+}
+
 static int wrapping_add(int a, int b) {
   return as_int(as_uint(a) + as_uint(b));
 }

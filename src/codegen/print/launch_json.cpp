@@ -31,6 +31,11 @@ Json tensors(const ir::Program& program, const Identifiers& names) {
                    {"alignment", kArgumentAlignment}};
     if (!array.strides.empty()) tensor["strides"] = array.strides;
     if (!array.tiles.empty()) tensor["tiles"] = array.tiles;
+    if (array.part) {
+      Json& part = tensor[array.part->bits == 0 ? "scales" : "words"];
+      part = {{"of", program.tensors[array.part->tensor]}, {"values", array.part->divisors}};
+      if (array.part->bits != 0) part["bits"] = array.part->bits;
+    }
     if (array.role == ir::Role::Workspace) {
       tensor["offset"] = array.offset;
       tensor["zeroed"] = array.is_zeroed;
@@ -104,6 +109,7 @@ Json distributions_json(const ir::Program& program, const ir::Kernel& kernel,
     list.push_back({{"name", names.buffers[at]},
                     {"tensor", program.tensors[buffer.tensor]},
                     {"factors", buffer.distribution->factors()},
+                    {"steps", buffer.digit_steps},
                     {"replicas", buffer.distribution->replicas()},
                     {"thread_digits", threads},
                     {"register_digits", digits_json(buffer.distribution->register_digits())}});

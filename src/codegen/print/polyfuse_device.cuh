@@ -239,6 +239,17 @@ __device__ __forceinline__ float gelu(float x) {
   return 0.5f * x * (1.0f + erff(x * 0.70710678f));
 }
 
+// The signed integer of `bits` bits at a place in a word, counted from the low end. It is put into the
+// significand of 2^23, since a conversion has a quarter of the throughput of an addition.
+template <class Index>
+__device__ __forceinline__ float unpack_integer(uint32_t word, int bits, Index place) {
+  const uint32_t sign = 1u << (bits - 1);
+  const uint32_t biased = (word >> (bits * static_cast<int>(place)) & (2 * sign - 1)) ^ (0x4b000000u | sign);
+  float value;
+  __builtin_memcpy(&value, &biased, sizeof value);
+  return value - (8388608.0f + static_cast<float>(sign));
+}
+
 // Signed overflow is undefined, so integers are computed as unsigned ones. The instructions are the same.
 __device__ __forceinline__ int32_t wrapping_add(int32_t a, int32_t b) {
   return static_cast<int32_t>(static_cast<uint32_t>(a) + static_cast<uint32_t>(b));

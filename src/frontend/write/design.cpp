@@ -1,6 +1,7 @@
 #include "frontend/text.h"
 #include "frontend/write/sections.h"
 #include "polyfuse/frontend/write.h"
+#include "polyfuse/spec/quantization.h"
 
 namespace polyfuse {
 namespace frontend::write {
@@ -43,7 +44,7 @@ WrittenDesign write_yaml(const Spec& spec, const Omissions& omissions) {
     written.warnings.push_back(omissions.first.prefix(
         "the written file leaves out the keys that only a mapper or a cost model would use: " + keys));
   }
-  written.text += frontend::write::readable_body(spec);
+  written.text += frontend::write::readable_body(without_parts(spec));
   return written;
 }
 

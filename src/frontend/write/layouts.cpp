@@ -3,6 +3,7 @@
 #include "frontend/write/syntax.h"
 #include "polyfuse/spec/distribution.h"
 #include "polyfuse/spec/layout.h"
+#include "polyfuse/spec/quantization.h"
 
 namespace polyfuse::frontend::write {
 namespace {
@@ -45,6 +46,15 @@ std::string layout_value(const Tensor& tensor) {
     items.push_back(flow_map({{key, map_by_rank(level.values, tensor)}}));
   }
   return flow_map({{order.ranks.empty() ? "tiles" : "order", flow_list(items)}});
+}
+
+std::string quantization_value(const Tensor& tensor) {
+  const Quantization& scheme = *tensor.quantization;
+  Entries entries = {{"bits", std::to_string(scheme.bits)},
+                     {"packed_rank", word(tensor.ranks.at(scheme.packed_rank))}};
+  if (!scheme.block.empty()) entries.emplace_back("block", map_by_rank(scheme.block, tensor));
+  entries.emplace_back("scale_type", traits(scheme.scale_type).name);
+  return flow_map(entries);
 }
 
 std::string distribution_value(const Distribution& distribution, const Tensor& tensor) {

@@ -9,7 +9,8 @@ namespace {
 
 bool differ_only_in_tensor(const Storage& a, const Storage& b) {
   return a.component == b.component && a.persistent == b.persistent && a.retain == b.retain &&
-         a.buffers == b.buffers && a.delivery == b.delivery && !a.distribution && !b.distribution;
+         a.buffers == b.buffers && a.delivery == b.delivery && a.decode == b.decode && !a.distribution &&
+         !b.distribution;
 }
 
 class Writer {
@@ -79,6 +80,7 @@ class Writer {
     if (first.delivery != Delivery::Automatic) {
       entries.emplace_back("delivery", first.delivery == Delivery::Async ? "async" : "load_store");
     }
+    if (first.decode == Decode::OnLoad) entries.emplace_back("decode", "on_load");
     if (first.distribution) {
       entries.emplace_back("distribution",
                            distribution_value(*first.distribution, workload_.tensors[first.tensor]));

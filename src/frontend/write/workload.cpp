@@ -251,8 +251,10 @@ Entries workload_section(const Workload& workload) {
   Entries widths;
   Entries types;
   Entries layouts;
+  Entries schemes;
   for (const Tensor& tensor : workload.tensors) {
     if (tensor.order) layouts.emplace_back(word(tensor.name), layout_value(tensor));
+    if (tensor.quantization) schemes.emplace_back(word(tensor.name), quantization_value(tensor));
     widths.emplace_back(tensor.name,
                         tensor.bits_per_value == 0 ? "null" : std::to_string(tensor.bits_per_value));
     types.emplace_back(tensor.name, tensor.type ? traits(*tensor.type).name : "null");
@@ -261,6 +263,7 @@ Entries workload_section(const Workload& workload) {
   add_tensor_map("bits_per_value", widths, entries);
   add_tensor_map("element_types", types, entries);
   if (!layouts.empty()) entries.emplace_back("layouts", flow_map(layouts));
+  if (!schemes.empty()) entries.emplace_back("quantization", flow_map(schemes));
   std::vector<bool> mentioned(workload.tensors.size());
   Names einsums;
   Length length;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "analysis/constraint_measures.h"
+#include "polyfuse/spec/quantization.h"
 
 namespace polyfuse::analysis {
 namespace {
@@ -44,13 +45,26 @@ class ConstraintChecker {
     nodes_.clear();
     held_.assign(architecture_.components.size(), 0);
     for (int operand = 0; operand < std::ssize(node_->holders); ++operand) {
-      for (int h = node_->holders[operand]; h >= 0; h = tree_.holders[h].above) {
-        const HolderNode& holder = tree_.holders[h];
-        if (node_->einsum->is_copy && !holder.is_home()) continue;
-        nodes_.push_back({&holder, operand});
-        held_[holder.storage->component] |= poly::bit(operand);
-      }
+      const Tensor& tensor = tree_.spec->workload.tensors[tree_.operand({einsum_, operand}).tensor];
+      if (tensor.part_of >= 0) continue;
+      add_nodes(operand, operand);
+      // Where a quantized tensor is packed, its words stand for it.
+      if (tensor.quantization) add_nodes(operand, operand_of(tensor.quantization->words));
     }
+  }
+
+  void add_nodes(int operand, int stored) {
+    for (int h = node_->holders[stored]; h >= 0; h = tree_.holders[h].above) {
+      const HolderNode& holder = tree_.holders[h];
+      if (holder.is_nominal || (node_->einsum->is_copy && !holder.is_home())) continue;
+      nodes_.push_back({&holder, operand});
+      held_[holder.storage->component] |= poly::bit(operand);
+    }
+  }
+
+  int operand_of(int tensor) const {
+    const std::vector<Operand>& operands = node_->einsum->operands;
+    return static_cast<int>(std::ranges::find(operands, tensor, &Operand::tensor) - operands.begin());
   }
 
   /// The outermost node of the component for one of these operands. It must hold one.
@@ -130,6 +144,7 @@ class ConstraintChecker {
   /// `receiver` is null for the Compute leaf.
   void check_arrivals(const Location& location, std::string_view field, int component, int operand,
                       const HolderNode* receiver) {
+    if (receiver != nullptr) operand = operand_of(receiver->storage->tensor);
     // A node that einsums share is measured once for all of them.
     const bool is_shared = receiver != nullptr && !receiver->is_toll && receiver->uses.size() > 1;
     if (is_shared && !measured_.emplace(component, receiver).second) return;

@@ -57,6 +57,7 @@ class Cuda(ExampleTest):
         for name, settings in [
             ("matmul_f16", "M=131 N=77 K=45"),
             ("matmul_w4a16", "M=131 N=77 K=141"),
+            ("matmul_w4a16", "M=3 N=8 K=7"),
             ("fused_mlp_f16", "M=19 D=17 H=131 E=33"),
             ("attention_f16", "HEADS=1 TOKENS=133 WIDTH=19"),
         ]:

@@ -66,6 +66,20 @@ Messages broken(const Machine& machine, const std::string& mapping, const std::s
   return violations;
 }
 
+TEST(CheckConstraints, AQuantizedTensorCountsOnceInEitherForm) {
+  const std::string workload = R"(workload:
+  rank_sizes: {M: 2, K: 8, N: 8}
+  element_types: f32
+  quantization: {B: {bits: 8}}
+  einsums: ["C[m, n] = A[m, k] * B[k, n]"]
+)";
+  const Machine machine{.buffer = "tensors: {keep: B, no_refetch_from_above: B}"};
+  EXPECT_THAT(broken(machine, "Dram[A,B,C] Buffer[B] C@Mac", workload), IsEmpty());
+  EXPECT_THAT(broken(machine, "Dram[A,B,C] C@Mac", workload), ElementsAre(HasSubstr("must hold 'B', but")));
+  EXPECT_THAT(broken(machine, "Dram[A,B,C] m:1 Buffer[B] C@Mac", workload),
+              ElementsAre(HasSubstr("32 values of 'B.words' enter 'Buffer'")));
+}
+
 TEST(CheckConstraints, KeepFollowsTheOuterMemories) {
   const Machine machine{.buffer = "tensors: {keep: ~Dram | weight}"};
   EXPECT_THAT(broken(machine, "Dram[A,B] Buffer[B,C] C@Mac"), IsEmpty());

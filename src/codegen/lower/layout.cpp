@@ -8,6 +8,7 @@
 #include "codegen/lower/distributions.h"
 #include "codegen/lower/domain.h"
 #include "polyfuse/frontend/arithmetic.h"
+#include "polyfuse/spec/quantization.h"
 
 namespace polyfuse::codegen {
 namespace {
@@ -66,6 +67,13 @@ std::vector<int> order_of(const std::vector<ir::Array>& arrays, int tensor, std:
   return order;
 }
 
+/// The elements along a rank that a fragment has, or that its values are decoded from.
+Index fragment_edge(const Dataflow& flow, int tensor, int rank) {
+  const std::vector<Tensor>& tensors = flow.spec.workload.tensors;
+  const int whole = tensors[tensor].part_of;
+  return whole < 0 ? kMmaEdge : ceil_divide(kMmaEdge, tensors[whole].quantization->divisor(tensor, rank));
+}
+
 /// Sums are f32. A warp keeps what it only loads as it is, since tensor cores take that.
 ElementType register_type(const Dataflow& flow, int number) {
   const Holder& holder = flow.holders()[number];
@@ -97,7 +105,8 @@ Layout lay_out(const Dataflow& flow, const Spreads& spreads, const std::vector<i
       continue;
     }
     const Spread& spread = spreads.of_rank(holder_number, rank);
-    const Index run = !spread.empty() && spreads.is_fragments(holder_number) ? kMmaEdge : 1;
+    const Index run =
+        !spread.empty() && spreads.is_fragments(holder_number) ? fragment_edge(flow, holder.tensor, rank) : 1;
     layout.ranks.push_back({fit_spread(values, axis_variable(rank), rules.likely_origins[0], spread, run)});
   }
 

@@ -248,7 +248,6 @@ std::optional<MatrixProduct> Spreads::product(int einsum) const {
 }
 
 bool Spreads::is_fragments(int holder) const {
-  if (flow_.holders()[holder].node->is_nominal) return false;
   const std::vector<Use>& uses = flow_.holders()[holder].node->uses;
   return std::any_of(uses.begin(), uses.end(), [&](Use use) { return products_.contains(use.einsum); });
 }

@@ -30,7 +30,7 @@ class Meter {
  private:
   poly::Keys instance_ = 0;
   Count total_;
-  std::vector<poly::CountedRemainder> parts_;
+  poly::PooledVector<poly::CountedRemainder> parts_;
 };
 
 }  // namespace polyfuse::analysis

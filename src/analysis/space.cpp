@@ -146,7 +146,7 @@ poly::Relation iteration_space(const Einsum& einsum, std::span<const Range> rang
       binding.push_back(&condition);
   }
 
-  std::vector<poly::Factor> factors;
+  poly::Factors factors;
   factors.reserve(ranges.size());
   for (Axes rest = poly::before(static_cast<int>(ranges.size())); rest != 0;) {
     const Axes group = arithmetic == Arithmetic::Isl ? rest : tied_to(bit(poly::lowest(rest)), binding);
@@ -175,7 +175,7 @@ poly::Relation indexed(const poly::Relation& operations, const Operand& operand,
 
 poly::Relation touched(const poly::Relation& operations, const Operand& operand, poly::Keys keys) {
   if (operand.padded_sizes.empty()) return indexed(operations, operand, keys);
-  std::vector<poly::Factor> edges;
+  poly::Factors edges;
   for (int rank = 0; rank < std::ssize(operand.padded_sizes); ++rank) {
     const Index size = operand.padded_sizes[rank];
     if (size > 0) edges.emplace_back(poly::Line::interval(0, size - 1), bit(rank));

@@ -27,6 +27,13 @@ auto blaming(const Node& node, std::string_view key, const Action& action) {
   }
 }
 
+bool is_among(const Node::Entry& entry, const Keys& keys, const Keys& more) {
+  const auto is_in = [&](const Keys& list) {
+    return std::find(list.begin(), list.end(), entry.name()) != list.end();
+  };
+  return is_in(keys) || is_in(more);
+}
+
 double bounded(const Value& value, Bound bound) {
   const double number = value.as_real();
   const bool positive = bound == Bound::Positive || bound == Bound::PositiveOrInfinite;
@@ -50,12 +57,15 @@ Index bounded(const Value& value, Index least, Index most) {
 
 }  // namespace
 
+bool has_only_keys(const Node& map, const Keys& keys, const Keys& more) {
+  return map.is(NodeKind::Map) && std::ranges::all_of(map.entries, [&](const Node::Entry& entry) {
+           return is_among(entry, keys, more);
+         });
+}
+
 const Node& check_keys(const Node& map, std::string_view what, const Keys& keys, const Keys& more) {
   for (const Node::Entry& entry : map.as_map(what).entries) {
-    const auto in = [&](const Keys& list) {
-      return std::find(list.begin(), list.end(), entry.name()) != list.end();
-    };
-    if (in(keys) || in(more)) continue;
+    if (is_among(entry, keys, more)) continue;
     std::vector<std::string> known(keys.begin(), keys.end());
     known.insert(known.end(), more.begin(), more.end());
     std::string advice = suggestion(entry.name(), known);

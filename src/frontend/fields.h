@@ -16,6 +16,8 @@ using Keys = std::vector<std::string_view>;
 
 /// Refuses a node that is not a map or has a key that is in none of the lists. `what` names the node.
 const Node& check_keys(const Node& map, std::string_view what, const Keys& keys, const Keys& more = {});
+/// Whether check_keys() would let it pass.
+bool has_only_keys(const Node& map, const Keys& keys, const Keys& more);
 /// The key's value, which must be there.
 const Node& required(const Node& map, std::string_view key, std::string_view what);
 /// An empty map.

@@ -20,7 +20,7 @@ constexpr Index kMaxBuffers = 1 << 20;
 void check_node_keys(const Node& node, std::string_view tag, const Keys& keys) {
   // The last is a copy of the architecture's node, which AccelForge saves.
   static const Keys kCommon = {"text", "component_object"};
-  check_keys(node, fmt::format("a {} node", tag), keys, kCommon);
+  if (!has_only_keys(node, keys, kCommon)) check_keys(node, fmt::format("a {} node", tag), keys, kCommon);
 }
 
 [[noreturn]] void refuse_timeloop(const Node& node) {

@@ -29,7 +29,10 @@ constexpr std::uint64_t after(int position) {
   return ~before(position + 1);
 }
 constexpr int size_of(std::uint64_t set) {
-  return std::popcount(set);
+  // The sets are small, and without the instruction std::popcount is a call.
+  int size = 0;
+  for (; set != 0; set &= set - 1) ++size;
+  return size;
 }
 constexpr int lowest(std::uint64_t set) {
   return std::countr_zero(set);

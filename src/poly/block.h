@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <vector>
 
+#include "poly/pool.h"
 #include "poly/tally.h"
 
 namespace polyfuse::poly {
@@ -100,7 +100,7 @@ struct Block {
   bool operator==(const Block&) const = default;
 };
 
-using Blocks = std::vector<Block>;
+using Blocks = PooledVector<Block>;
 
 /// The functions below take blocks over the same keys, and append disjoint blocks to `out`.
 bool boxes_meet(const Block& a, const Block& b);

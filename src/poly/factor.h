@@ -1,19 +1,18 @@
 #pragma once
 
-#include <memory>
-
 #include "poly/region.h"
+#include "poly/shared_line.h"
 
 namespace polyfuse::poly {
 
 /// A relation over a few keys and axes. It is a Line for as long as that can express it, and a Region from
-/// then on. It is immutable and cheap to copy.
+/// then on. It is immutable and cheap to copy, and must not pass to another thread.
 class Factor {
  public:
   /// The one point of no keys and no axes.
-  Factor();
+  Factor() = default;
   /// `axis` has one member, or none for a line of keys alone.
-  Factor(Line line, Axes axis);
+  Factor(Line line, Axes axis) : Factor(SharedLine(std::move(line)), axis) {}
   /// `partition` promises that no point occurs at two values of the keys.
   explicit Factor(const Region& region, bool partition = false)
       : keys_(region.keys()), axes_(region.axes()), set_(region.set()), partition_(partition || keys_ == 0) {}
@@ -22,12 +21,14 @@ class Factor {
   Axes axes() const { return axes_; }
   bool is_unit() const { return keys_ == 0 && axes_ == 0; }
   /// Null for a Region.
-  const Line* line() const { return line_.get(); }
+  const Line* line() const {
+    return line_.get() != nullptr || set_.get() != nullptr ? line_.get() : &unit_line();
+  }
   Region region() const;
 
-  bool is_empty() const { return line_ ? line_->is_empty() : region().is_empty(); }
+  bool is_empty() const { return line() != nullptr ? line()->is_empty() : region().is_empty(); }
   /// If true, no point occurs at two values of the keys.
-  bool is_partition() const { return line_ ? line_->is_partition() : partition_; }
+  bool is_partition() const { return line() != nullptr ? line()->is_partition() : partition_; }
   /// A quick test: equal factors can fail it.
   bool is_same(const Factor& other) const;
   bool is_subset(const Factor& other) const;
@@ -63,13 +64,16 @@ class Factor {
   Factor carried(int level, Keys inner) const;
 
  private:
+  Factor(SharedLine line, Axes axis) : keys_(line.get()->keys()), axes_(axis), line_(std::move(line)) {}
+  static const Line& unit_line();
+
   template <typename OnLine, typename OnRegion>
   Factor attempt(bool as_line, Axes axes, bool partition, OnLine on_line, OnRegion on_region) const;
   Factor delayed(int key, const Factor& visits) const;
 
   Keys keys_ = 0;
   Axes axes_ = 0;
-  std::shared_ptr<const Line> line_;
+  SharedLine line_;  // The default factor has neither this nor a set.
   Set set_;
   bool partition_ = false;  // Of the set.
 };

@@ -21,6 +21,15 @@ bool shows_partition(const Blocks& blocks) {
   return true;
 }
 
+bool have_own_boxes(const Blocks& blocks) {
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    for (std::size_t j = 0; j < i; ++j) {
+      if (boxes_meet(blocks[i], blocks[j])) return false;
+    }
+  }
+  return true;
+}
+
 Blocks joined(Blocks blocks) {
   join_values(blocks);
   join_boxes(blocks);
@@ -31,8 +40,12 @@ Blocks joined(Blocks blocks) {
 Blocks disjoint(Blocks blocks) {
   if (blocks.size() < 2) return blocks;
   // With the widest first, later blocks tend to vanish and not to cut holes.
-  std::stable_sort(blocks.begin(), blocks.end(),
-                   [](const Block& a, const Block& b) { return a.width() > b.width(); });
+  const auto is_wider = [](const Block& a, const Block& b) { return a.width() > b.width(); };
+  if (!std::ranges::is_sorted(blocks, is_wider)) std::ranges::stable_sort(blocks, is_wider);
+  if (have_own_boxes(blocks)) {
+    check_size(blocks);
+    return joined(std::move(blocks));
+  }
   Blocks all;
   for (const Block& block : blocks) {
     for (const Block& piece : less({block}, all)) all.push_back(piece);
@@ -117,7 +130,11 @@ Tally Line::tally(Keys by) const {
 }
 
 Count Line::largest(Keys by) const {
-  return blocks_.size() == 1 ? weight(blocks_[0], by) : tally(by).largest();
+  const bool adds_blocks = blocks_.size() > 1 && ((keys_ & ~by) != 0 || !have_own_boxes(blocks_));
+  if (adds_blocks) return tally(by).largest();
+  Count most;
+  for (const Block& block : blocks_) most = std::max(most, weight(block, by));
+  return most;
 }
 
 Index Line::greatest(std::span<const KeyTerm> terms) const {
@@ -147,13 +164,7 @@ Keys Line::zero_keys() const {
 }
 
 bool Line::has_one_interval_per_point() const {
-  for (std::size_t i = 0; i < blocks_.size(); ++i) {
-    if (!blocks_[i].is_solid()) return false;
-    for (std::size_t j = 0; j < i; ++j) {
-      if (boxes_meet(blocks_[i], blocks_[j])) return false;
-    }
-  }
-  return true;
+  return std::ranges::all_of(blocks_, &Block::is_solid) && have_own_boxes(blocks_);
 }
 
 bool Line::fits_in(Index length) const {

@@ -6,8 +6,7 @@
 
 namespace polyfuse::poly {
 
-Product::Product(std::vector<Factor> factors, Keys scope)
-    : factors_(std::move(factors)), scope_(scope), empty_(false) {
+Product::Product(Factors factors, Keys scope) : factors_(std::move(factors)), scope_(scope), empty_(false) {
   std::erase_if(factors_, [](const Factor& factor) { return factor.is_unit(); });
   for (const Factor& factor : factors_) scope_ |= factor.keys();
 }
@@ -18,10 +17,6 @@ Product Product::unit(Keys scope, std::size_t room) {
   product.empty_ = false;
   product.factors_.reserve(room);
   return product;
-}
-
-void Product::add(Factor factor) {
-  if (!factor.is_unit()) factors_.push_back(std::move(factor));
 }
 
 Factor Product::extract(Keys keys) {

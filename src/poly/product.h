@@ -7,6 +7,8 @@
 
 namespace polyfuse::poly {
 
+using Factors = PooledVector<Factor>;
+
 /// A relation that is a product of factors which share no key and no axis. Each group of variables is so
 /// handled alone, and only groups that need isl reach it. Operations that Relation has too mean the same.
 class Product {
@@ -14,14 +16,14 @@ class Product {
   /// The empty relation.
   Product() = default;
   /// None of the factors may be empty. The scope is their keys and `scope`.
-  explicit Product(std::vector<Factor> factors, Keys scope = 0);
+  explicit Product(Factors factors, Keys scope = 0);
 
   bool is_empty() const { return empty_; }
   bool uses_isl() const;
   /// Whether the factors that have one of these keys never give a point twice.
   bool is_partition_by(Keys keys) const;
   Keys scope() const { return scope_; }
-  const std::vector<Factor>& factors() const { return factors_; }
+  const Factors& factors() const { return factors_; }
 
   Count count() const;
   Count largest(Keys by) const;
@@ -62,18 +64,21 @@ class Product {
     Factor mine;
     Factor theirs;
   };
+  using Pairs = PooledVector<Pair>;
   /// The finest split into groups that both are products of. Neither may be empty.
-  std::vector<Pair> align(const Product& other) const;
+  Pairs align(const Product& other) const;
 
  private:
   /// A product without factors yet.
   static Product unit(Keys scope, std::size_t room);
-  void add(Factor factor);
+  void add(Factor factor) {
+    if (!factor.is_unit()) factors_.push_back(std::move(factor));
+  }
   /// Takes out the factors that have one of these keys, and gives their product.
   Factor extract(Keys keys);
   bool may_carry(int level, Keys inner) const;
 
-  std::vector<Factor> factors_;
+  Factors factors_;
   Keys scope_ = 0;
   bool empty_ = true;
 };

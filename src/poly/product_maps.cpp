@@ -8,12 +8,12 @@
 namespace polyfuse::poly {
 namespace {
 
-const Factor& factor_of(const std::vector<Factor>& factors, int axis) {
+const Factor& factor_of(const Factors& factors, int axis) {
   return *std::find_if(factors.begin(), factors.end(), [&](const Factor& f) { return has(f.axes(), axis); });
 }
 
 /// The values of a sum of variables that are each a line, or nothing if that takes isl.
-std::optional<Factor> sum_of_lines(const std::vector<Factor>& factors, const IndexExpression& index, int rank,
+std::optional<Factor> sum_of_lines(const Factors& factors, const IndexExpression& index, int rank,
                                    Keys keys) {
   if (!index.quotients.empty()) return std::nullopt;
   try {
@@ -33,6 +33,21 @@ std::optional<Factor> sum_of_lines(const std::vector<Factor>& factors, const Ind
   } catch (const Declined&) {
     return std::nullopt;
   }
+}
+
+/// The variables of a projection such as [m, k], in which each rank has one of its own that is a line by
+/// itself.
+std::optional<Axes> lone_lines(const Factors& factors, const Projection& projection) {
+  Axes lines = 0;
+  for (const Factor& factor : factors) lines |= factor.line() != nullptr ? factor.axes() : 0;
+  Axes used = 0;
+  for (const IndexExpression& index : projection) {
+    if (index.terms.size() != 1 || index.constant != 0 || !index.quotients.empty()) return std::nullopt;
+    const auto [variable, coefficient] = index.terms[0];
+    if (coefficient != 1 || !has(lines & ~used, variable)) return std::nullopt;
+    used |= bit(variable);
+  }
+  return used;
 }
 
 Factor pull_back(const Factor& elements, const Projection& projection) {
@@ -57,12 +72,20 @@ Factor pull_back(const Factor& elements, const Projection& projection) {
 Product Product::image(const Projection& projection, Keys keys) const {
   if (empty_) return *this;
   const int ranks = static_cast<int>(projection.size());
-  std::array<Axes, kMaxRanks> indexed_by;
-  for (int rank = 0; rank < ranks; ++rank) indexed_by[rank] = projection[rank].variables();
-
   Product result = unit(scope_ & keys, factors_.size());
-  Axes used = 0;
-  for (Axes rest = before(ranks); rest != 0;) {
+  Axes rest = before(ranks);
+  const std::optional<Axes> lone = lone_lines(factors_, projection);
+  for (int rank = 0; lone && rank < ranks; ++rank) {
+    const Factor values = factor_of(factors_, projection[rank].terms[0].variable).without(~keys);
+    if (values.line() == nullptr) break;
+    result.add(values.on_axis(bit(rank)));
+    rest &= ~bit(rank);
+  }
+
+  std::array<Axes, kMaxRanks> indexed_by;
+  for (const int rank : Members(rest)) indexed_by[rank] = projection[rank].variables();
+  Axes used = lone.value_or(0);
+  while (rest != 0) {
     // The ranks and variables that factors and shared variables tie to the first rank left.
     const int seed = lowest(rest);
     Axes group = bit(seed);

@@ -22,9 +22,17 @@ Factor Group::part_of(const Product& product) const {
   return part.with_zeros(keys & product.scope() & ~part.keys());
 }
 
-std::vector<Product::Pair> Product::align(const Product& other) const {
-  std::vector<Pair> pairs;
+Product::Pairs Product::align(const Product& other) const {
+  Pairs pairs;
   pairs.reserve(std::max(factors_.size(), other.factors_.size()));
+  const auto is_alike = [](const Factor& a, const Factor& b) {
+    return a.keys() == b.keys() && a.axes() == b.axes();
+  };
+  if (std::ranges::equal(factors_, other.factors_, is_alike)) {
+    for (std::size_t place = 0; place < factors_.size(); ++place)
+      pairs.push_back({factors_[place], other.factors_[place]});
+    return pairs;
+  }
   Group done;
   for (const Product* side : {this, &other}) {
     for (const Factor& seed : side->factors_) {
@@ -43,7 +51,7 @@ std::vector<Product::Pair> Product::align(const Product& other) const {
 
 Product Product::intersect(const Product& other) const {
   if (empty_ || other.empty_) return {};
-  const std::vector<Pair> pairs = align(other);
+  const Pairs pairs = align(other);
   Product result = unit(scope_ | other.scope_, pairs.size());
   for (const auto& [mine, theirs] : pairs) {
     Factor common = mine.intersect(theirs);
@@ -55,15 +63,15 @@ Product Product::intersect(const Product& other) const {
 
 bool Product::is_subset(const Product& other) const {
   if (empty_ || other.empty_) return empty_;
-  const std::vector<Pair> pairs = align(other);
+  const Pairs pairs = align(other);
   return std::all_of(pairs.begin(), pairs.end(), [](const Pair& p) { return p.mine.is_subset(p.theirs); });
 }
 
 // a b - c d is (a - c) b and (a & c) (b - d).
 std::vector<Product> Product::subtract(const Product& other) const {
-  const std::vector<Pair> pairs = align(other);
-  std::vector<Factor> common;
-  std::vector<Factor> rest;
+  const Pairs pairs = align(other);
+  Factors common;
+  Factors rest;
   for (const auto& [mine, theirs] : pairs) {
     const Factor& both = common.emplace_back(mine.intersect(theirs));
     if (!both.is_same(mine) && both.is_empty()) return {*this};

@@ -29,8 +29,8 @@ Remainder Remainder::keep(Keys keys) const {
     return {whole.keep(keys), removed.keep(keys)};
   if (whole.terms().size() > 1 || removed.terms().size() > 1) return {whole.subtract(removed).keep(keys), {}};
   // A point is gone only if, in each factor, all that project onto it were removed.
-  std::vector<Factor> all;
-  std::vector<Factor> gone;
+  Factors all;
+  Factors gone;
   for (const auto& [mine, theirs] : whole.terms()[0].align(removed.terms()[0])) {
     const Factor& kept = all.emplace_back(mine.without(~keys));
     if ((mine.keys() & ~keys) == 0) {

@@ -56,14 +56,14 @@ Tally Tally::times(const Tally& other) const {
 }
 
 Count Tally::largest() const {
-  std::vector<int> boxes(weights_.size());
+  PooledVector<int> boxes(weights_.size());
   std::iota(boxes.begin(), boxes.end(), 0);
   long work = 0;
   return largest(std::move(boxes), 0, work);
 }
 
 // Sweeps along one key. The sum can rise only where a box starts or a negative one has just ended.
-Count Tally::largest(std::vector<int> boxes, int place, long& work) const {
+Count Tally::largest(PooledVector<int> boxes, int place, long& work) const {
   work += std::ssize(boxes) + 1;
   if (work > kMaxWork) too_irregular();
   if (place == width_) {
@@ -72,7 +72,7 @@ Count Tally::largest(std::vector<int> boxes, int place, long& work) const {
     for (const int box : boxes) (weights_[box].negative ? removed : added) += weights_[box].amount;
     return added - removed;
   }
-  std::vector<Index> stops;
+  PooledVector<Index> stops;
   for (const int box : boxes) {
     stops.push_back(span(box, place).low);
     if (weights_[box].negative) stops.push_back(span(box, place).high + 1);
@@ -83,7 +83,7 @@ Count Tally::largest(std::vector<int> boxes, int place, long& work) const {
             [&](int a, int b) { return span(a, place).low < span(b, place).low; });
 
   Count best;
-  std::vector<int> open;
+  PooledVector<int> open;
   auto next = boxes.begin();
   for (const Index stop : stops) {
     for (; next != boxes.end() && span(*next, place).low <= stop; ++next) open.push_back(*next);

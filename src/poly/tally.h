@@ -1,9 +1,9 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
 #include "poly/bits.h"
+#include "poly/pool.h"
 #include "polyfuse/spec/count.h"
 
 namespace polyfuse::poly {
@@ -39,12 +39,12 @@ class Tally {
   void append(const Tally& other, bool negated);
   void push(Weight weight);
   const Span& span(int box, int place) const { return spans_[box * width_ + place]; }
-  Count largest(std::vector<int> boxes, int place, long& work) const;
+  Count largest(PooledVector<int> boxes, int place, long& work) const;
 
   Keys keys_;
   int width_;
-  std::vector<Span> spans_;  // Box after box.
-  std::vector<Weight> weights_;
+  PooledVector<Span> spans_;  // Box after box.
+  PooledVector<Weight> weights_;
 };
 
 }  // namespace polyfuse::poly

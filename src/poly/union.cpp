@@ -8,7 +8,7 @@ namespace polyfuse::poly {
 namespace {
 
 /// The factors of one product, over groups that a list of such terms agrees on.
-using Term = std::vector<Factor>;
+using Term = Factors;
 
 /// Some products, as the factors that they have in common and the groups in which they differ.
 struct Table {

@@ -241,31 +241,27 @@ Spec load(const std::vector<Source>& sources, const std::vector<Setting>& given,
   return spec;
 }
 
-std::vector<Source> read_sources(const std::vector<std::string>& paths) {
+}  // namespace frontend
+
+Spec load_files(const std::vector<std::string>& paths, const std::vector<Setting>& settings,
+                Omissions* omissions) {
+  return frontend::load(read_files(paths), settings, nullptr, omissions);
+}
+
+std::vector<Source> read_files(const std::vector<std::string>& paths) {
   std::vector<std::string> files;
   for (const std::string& pattern : paths) {
-    const std::vector<std::string> found = match_paths(pattern);
+    const std::vector<std::string> found = frontend::match_paths(pattern);
     if (found.empty()) {
       throw InputError({std::make_shared<const std::string>(pattern)}, "there is no such file");
     }
     files.insert(files.end(), found.begin(), found.end());
   }
-  drop_repeated_files(files);
+  frontend::drop_repeated_files(files);
   std::vector<Source> sources;
   sources.reserve(files.size());
-  for (const std::string& file : files) sources.push_back({file, read_file(file, {})});
+  for (const std::string& file : files) sources.push_back({file, frontend::read_file(file, {})});
   return sources;
-}
-
-}  // namespace frontend
-
-Spec load_files(const std::vector<std::string>& paths, const std::vector<Setting>& settings,
-                Omissions* omissions) {
-  return frontend::load(frontend::read_sources(paths), settings, nullptr, omissions);
-}
-
-std::vector<Source> read_files(const std::vector<std::string>& paths) {
-  return frontend::read_sources(paths);
 }
 
 Spec load_sources(const std::vector<Source>& sources, const std::vector<Setting>& settings,

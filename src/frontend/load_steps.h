@@ -9,9 +9,6 @@
 
 namespace polyfuse::frontend {
 
-/// A path may be a glob.
-std::vector<Source> read_sources(const std::vector<std::string>& paths);
-
 struct ParsedDesign {
   const Node* sections = nullptr;  ///< The top-level keys of all files.
   bool is_timeloop = false;

@@ -218,7 +218,7 @@ class Networks(ProgramTest):
 
 class Manual(ProgramTest):
     def test_console_blocks_are_real_output(self):
-        for page in ("README.md", "docs/command-line.md"):
+        for page in ("README.md", "docs/command-line.md", "docs/sweeps.md"):
             pattern = r"^```console\n\$ build/bin/polyfuse (.*?)\n(.*?)^```"
             blocks = re.findall(pattern, (ROOT / page).read_text(), re.M | re.S)
             self.assertNotEqual(blocks, [], page)

@@ -8,7 +8,6 @@
 #include "explore/sweep/packing.h"
 #include "explore/sweep/runner.h"
 #include "explore/sweep/survey.h"
-#include "frontend/load_steps.h"
 #include "frontend/text.h"
 
 namespace polyfuse {
@@ -35,7 +34,7 @@ Inputs read_inputs(SweepRequest request) {
   Inputs inputs{.axes = std::move(request.axes),
                 .where = std::move(request.where),
                 .pareto = std::move(request.pareto)};
-  inputs.design.sources = frontend::read_sources(request.paths);
+  inputs.design.sources = read_files(request.paths);
   std::ranges::move(request.sources, std::back_inserter(inputs.design.sources));
   inputs.design.settings = std::move(request.settings);
   if (!request.points_file.empty()) {

@@ -1,0 +1,251 @@
+"""The command `sweep`: its formats, its shards, and resuming after real signals."""
+
+import csv
+import io
+import json
+import os
+import pty
+import resource
+import signal
+import subprocess
+import time
+import unittest
+from pathlib import Path
+
+from program import PROGRAM, ROOT, TEACHING, ProgramTest
+
+DESIGN = [TEACHING, "bench/two_matmuls.yaml"]
+SMALL = ["sweep", *DESIGN, "--vary", "ROWS=0,4,64", "--vary", "HIDDEN=divisors(6)"]
+ENDLESS = ["sweep", *DESIGN, "--vary", "buffer_bytes=1..1e12"]
+
+
+def table(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError
+        time.sleep(0.002)
+
+
+class Formats(ProgramTest):
+    def test_all_formats_have_the_figures_of_evaluate(self):
+        rows = table(self.polyfuse(*SMALL).stdout)
+        objects, reports = (
+            [json.loads(line) for line in self.polyfuse(*SMALL, flag).stdout.splitlines()]
+            for flag in ("--format=jsonl", "--json")
+        )
+        self.assertEqual(len(rows), 12)
+        for point, (row, item, report) in enumerate(zip(rows, objects, reports, strict=True)):
+            self.assertEqual(list(row), list(item))
+            self.assertEqual([int(row["point"]), item["point"], report.pop("point")], [point] * 3)
+            settings = [f"--set={name}={value}" for name, value in report.pop("values").items()]
+            self.assertEqual(report.pop("reason"), item["reason"])
+            if item["ROWS"] == 0:
+                refusal = self.polyfuse("evaluate", *DESIGN, *settings, status=2).stderr
+                self.assertEqual([row["reason"], item["reason"]], [refusal.strip()] * 2)
+                self.assertEqual((row["energy"], item["energy"], report), ("", None, {"fits": False}))
+                continue
+            alone = self.report("evaluate", *DESIGN, *settings, status=0 if item["fits"] else 1)
+            self.assertEqual(report, alone)
+            self.assertEqual(row["fits"], str(alone["fits"]))
+            self.assertEqual(row["reason"] == "", alone["fits"])
+            for name in ("energy", "latency"):
+                self.assertEqual([float(row[name]), item[name]], [alone[name]] * 2)
+            for name, memory in alone["memories"].items():
+                self.assertEqual(int(row[f"{name}.peak_bits"]), memory["peak_bits"])
+                for action in ("read", "write"):
+                    per_einsum = [einsum["actions"][name].values() for einsum in alone["einsums"].values()]
+                    actions = sum(tensor[action] for tensors in per_einsum for tensor in tensors)
+                    self.assertEqual(item[f"{name}.{action}_bits"], 8 * actions)
+
+    def test_text_stays_text(self):
+        values = ["=1+1", "+A1", "-x", "'@y'", 'a"b;c', "[1, 2]", "a\nb\x1b"]
+        arguments = ["sweep", *DESIGN, "--vary", "word=" + ",".join(values[:4] + values[5:]), "--vary=n=-1"]
+        rows = table(self.polyfuse(*arguments).stdout)
+        expected = ["'=1+1", "'+A1", "'-x", "'@y'", "[1, 2]", "a; b\\x1b"]
+        self.assertEqual([(row["word"], row["n"]) for row in rows], [(word, "-1") for word in expected])
+        lines = self.polyfuse(*arguments, "--format=jsonl").stdout.splitlines()
+        self.assertEqual([json.loads(line)["word"] for line in lines], values[:4] + values[5:])
+        self.assertEqual(
+            table(self.polyfuse("sweep", *DESIGN, f"--vary=word={values[4]}").stdout)[0]["word"], values[4]
+        )
+
+    def test_shards_make_up_the_whole(self):
+        whole = table(self.polyfuse(*SMALL).stdout)
+        for count in (5, 13):
+            shards = [table(self.polyfuse(*SMALL, f"--shard={i + 1}/{count}").stdout) for i in range(count)]
+            self.assertEqual([row for shard in shards for row in shard], whole)
+            self.assertLessEqual(max(map(len, shards)) - min(map(len, shards)), 1)
+
+    def test_points_where_and_pareto(self):
+        points = self.write("p.csv", "ROWS,HIDDEN\n4,8\n8,8\n8,16\n16,8\n")
+        options = ["--where", "ROWS < 16", "--where", "fits", "--pareto", "energy,Buffer.peak_bits"]
+        rows = table(self.polyfuse("sweep", *DESIGN, "--points", points, *options).stdout)
+        self.assertEqual([row["point"] for row in rows], ["0", "1"])
+
+    def test_wrong_rows_and_empty_tables_are_pointed_out(self):
+        self.assertIn("4 of 12 rows could not be evaluated", self.polyfuse(*SMALL).stderr)
+        self.assertIn("no point became a row", self.polyfuse(*SMALL, "--where=ROWS < 0").stderr)
+
+    def test_refusals_leave_no_file(self):
+        output = self.folder / "out.csv"
+        for option, cause in {
+            "--shard=0/4": "from 1 to N",
+            "--shard=1": "from 1 to N",
+            "--format=cvs": "unknown format",
+            "--jobs=0": "--jobs",
+            "--vary=x": "NAME=VALUES",
+            "--where=ROW > 1": "did you mean 'ROWS'",
+            "--points=none.csv": "cannot read",
+        }.items():
+            self.assertIn(cause, self.polyfuse(*SMALL, option, "-o", output, status=2).stderr)
+            self.assertEqual(list(self.folder.iterdir()), [])
+        self.assertIn("give -o FILE", self.polyfuse(*SMALL, "--resume", status=2).stderr)
+        points = self.write("p.csv", "x\n1\n")
+        self.assertIn("overwrite", self.polyfuse(*SMALL, "--points", points, "-o", points, status=2).stderr)
+
+    def test_a_closed_pipe_ends_the_sweep(self):
+        with subprocess.Popen(
+            [PROGRAM, *ENDLESS], cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        ) as sweep:
+            sweep.stdout.readline()
+            sweep.stdout.close()
+            self.assertIn(b"cannot write to standard output", sweep.communicate(timeout=60)[1])
+
+    def test_a_terminal_gets_a_progress_bar(self):
+        ours, theirs = pty.openpty()
+        with subprocess.Popen(
+            [PROGRAM, *ENDLESS], cwd=ROOT, stdout=subprocess.DEVNULL, stderr=theirs
+        ) as sweep:
+            os.close(theirs)
+            shown = b""
+            while b"left" not in shown:
+                shown += os.read(ours, 4096)
+            sweep.kill()
+        os.close(ours)
+        self.assertRegex(shown.decode(), r"\[ +\] +0% \d+/1000000000000, \d+ points/s, \d+ days left")
+
+
+class Resume(ProgramTest):
+    def setUp(self):
+        super().setUp()
+        self.output = self.folder / "out"
+        self.record = self.folder / "out.resume"
+
+    def stop(self, arguments, how, when):
+        command = [PROGRAM, *arguments, "-o", self.output, "--resume"]
+        # A shell starts a background job with SIGINT ignored.
+        with subprocess.Popen(
+            command,
+            cwd=ROOT,
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as sweep:
+            try:
+                wait_until(when)
+            finally:
+                sweep.send_signal(how)
+            printed = sweep.communicate(timeout=60)[1]
+        self.assertEqual(sweep.returncode, -how)
+        return printed
+
+    def size(self):
+        return self.output.stat().st_size if self.output.exists() else 0
+
+    def resume(self, *arguments, status=0, **options):
+        return self.polyfuse(*arguments, "-o", self.output, "--resume", status=status, **options)
+
+    def test_signals_lose_and_double_no_row(self):
+        for how in (signal.SIGKILL, signal.SIGINT, signal.SIGKILL, signal.SIGTERM):
+            least = self.size() + 1000
+            printed = self.stop(ENDLESS, how, lambda least=least: self.size() > least)
+            self.assertEqual("--resume finishes" in printed, how != signal.SIGKILL)
+        rows = self.output.read_text().count("\n") - 1
+        fresh = self.polyfuse("sweep", *DESIGN, f"--vary=buffer_bytes=1..{rows}").stdout
+        self.assertTrue(self.output.read_text() == fresh)
+
+    def test_a_file_that_ends_anywhere_is_finished(self):
+        for options in (
+            [],
+            ["--json"],
+            ["--format=jsonl", "--where=HIDDEN != 2", "--shard=2/2"],
+            ["--pareto=energy,ROWS"],
+        ):
+            self.polyfuse(*SMALL, *options, "-o", self.output)
+            whole = self.output.read_bytes()
+            line = whole.index(b"\n")
+            for length in (0, 3, line, line + 1, line + 2, len(whole) // 2, len(whole) - 1, len(whole)):
+                with self.subTest(options=options, length=length):
+                    self.output.write_bytes(whole[:length])
+                    self.resume(*SMALL, *options)
+                    self.assertEqual(self.output.read_bytes(), whole)
+
+    def test_a_full_disk_is_an_error_that_can_be_resumed(self):
+        def limit_files():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (700, 700))
+
+        self.assertIn("cannot write", self.resume(*SMALL, status=2, preexec_fn=limit_files).stderr)
+        self.resume(*SMALL)
+        self.assertEqual(self.output.read_text(), self.polyfuse(*SMALL).stdout)
+
+    def test_a_front_goes_on_from_its_checkpoint(self):
+        def checkpoint():
+            lines = self.record.read_text().split("\n") if self.record.exists() else [""] * 3
+            return [int(number) for number in lines[2].split()]
+
+        arguments = [*ENDLESS, "--vary=ROWS=1,2", "--pareto=energy,buffer_bytes"]
+        self.stop(arguments, signal.SIGKILL, checkpoint)
+        first = checkpoint()
+        self.stop(arguments, signal.SIGKILL, lambda: checkpoint() != first)
+        self.assertGreater(checkpoint()[0], first[0])
+        self.assertEqual(checkpoint()[1:][: len(first) - 1], first[1:])
+
+    def test_changed_inputs_are_refused(self):
+        part = self.write("part.yaml", "{buffer_bytes: 4096}")
+        text = (ROOT / TEACHING).read_text().replace("buffer_bytes: 4096", "{{include('part.yaml')}}")
+        arch = self.write("arch.yaml", text)
+        arguments = [arch if word == TEACHING else word for word in SMALL]
+        self.polyfuse(*arguments, "-o", self.output)
+        whole = self.output.read_text()
+        kept = whole[:-200]
+        self.output.write_text(kept)
+
+        def refusal(*more):
+            message = self.resume(*arguments, *more, status=2).stderr
+            self.assertIn("cannot resume", message)
+            return message
+
+        for option in ("--set=x=1", "--vary=x=1", "--where=fits", "--pareto=energy", "--json", "--shard=1/2"):
+            self.assertIn(option.split("=")[0], refusal(option))
+        for path in map(Path, (part, arch)):
+            original = path.read_text()
+            path.write_text(original + "\n# Changed.\n")
+            self.assertIn(f"{path.name}' has changed", refusal())
+            path.write_text(original)
+        self.assertEqual(self.output.read_text(), kept)
+        lines = whole.splitlines(keepends=True)
+        for edited in (
+            lines[1:],
+            lines[:3] + lines[4:],
+            lines + lines[-1:],
+            [*lines[:5], lines[5].replace("True", "x")],
+        ):
+            self.output.write_text("".join(edited))
+            self.assertIn("is not what the sweep", refusal())
+        self.record.unlink()
+        self.assertIn("there is no", refusal())
+
+    def test_two_sweeps_cannot_write_one_file(self):
+        def is_refused():
+            return self.size() > 0 and "another sweep" in self.resume(*SMALL, status=2).stderr
+
+        self.stop(ENDLESS, signal.SIGKILL, is_refused)
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,298 @@
+// A row is what `evaluate` gives for its values, whether the design is parsed once or rendered for each
+// point.
+
+#include "frontend/point_reader.h"
+#include "polyfuse/driver/driver.h"
+#include "polyfuse/frontend/write.h"
+#include "polyfuse/report/json.h"
+#include "sweep/support.h"
+
+namespace polyfuse::test {
+namespace {
+
+/// The written design also has what no report shows.
+std::string all_of(const Spec& spec, const Evaluation& evaluation) {
+  return evaluation_json(spec, evaluation) + write_yaml(spec).text;
+}
+
+std::vector<Source> sources_of(const SweepRequest& request) {
+  std::vector<Source> sources = read_files(request.paths);
+  sources.insert(sources.end(), request.sources.begin(), request.sources.end());
+  return sources;
+}
+
+SweepRow evaluated_alone(const SweepRequest& request, const Strings& names, const Strings& values) {
+  std::vector<Setting> settings = request.settings;
+  for (std::size_t name = 0; name < names.size(); ++name) settings.push_back({names[name], values[name]});
+  try {
+    const Spec spec = load_sources(sources_of(request), settings);
+    const Evaluation evaluation = evaluate(spec);
+    return {.fits = evaluation.fits,
+            .energy = evaluation.energy,
+            .latency = evaluation.latency,
+            .constraint_violations = evaluation.constraint_violations.size(),
+            .report = all_of(spec, evaluation)};
+  } catch (const InputError& error) {
+    return {.is_wrong = true, .reason = error.what()};
+  }
+}
+
+struct Outcome {
+  std::size_t wrong = 0;
+  std::size_t different = 0;   ///< Reports.
+  std::size_t renderings = 0;  ///< By one thread that parses once.
+};
+
+Outcome expect_equal_rows(const SweepRequest& request) {
+  const Sweep sweep(request);
+  const std::vector<SweepRow> parsed = rows_of(sweep, {.jobs = 1, .report = all_of});
+  const std::vector<SweepRow> rendered = rows_of(sweep, {.parse_once = false, .report = all_of});
+  EXPECT_EQ(parsed.size(), sweep.size());
+  EXPECT_EQ(rendered.size(), sweep.size());
+
+  const frontend::VariedDesign design{sources_of(request), request.settings, sweep.names()};
+  frontend::PointReader reader(design, true);
+  Outcome outcome;
+  std::set<std::string> reports;
+  for (const SweepRow& first : parsed) {
+    SCOPED_TRACE(testing::PrintToString(first.values));
+    const SweepRow alone = evaluated_alone(request, sweep.names(), first.values);
+    for (const SweepRow& row : {first, rendered.at(first.point)}) {
+      EXPECT_EQ(row.is_wrong ? row.reason : "", alone.reason);
+      EXPECT_EQ(row.report, alone.report);
+      EXPECT_EQ(std::tie(row.fits, row.energy, row.latency, row.constraint_violations),
+                std::tie(alone.fits, alone.energy, alone.latency, alone.constraint_violations));
+    }
+    outcome.wrong += alone.is_wrong ? 1 : 0;
+    if (!alone.is_wrong) reports.insert(alone.report);
+    try {
+      reader.read(first.values);
+    } catch (const InputError&) {
+      EXPECT_TRUE(alone.is_wrong);
+    }
+  }
+  outcome.different = reports.size();
+  outcome.renderings = reader.renderings();
+  return outcome;
+}
+
+/// The words in capitals between dollar signs are replaced by the fillings, or else by their defaults.
+SweepRequest design_with(std::map<std::string, std::string> fillings, std::vector<SweepAxis> axes) {
+  std::string text = R"($TOP$
+variables: {$VARIABLES$}
+workload:
+  rank_sizes: {M: $M$, K: 6, P: 8}
+  bits_per_value: {All: $BITS$}
+  n_instances: $INSTANCES$
+  einsums:
+  - einsum: "Mid[m, p] = In[m, H: $STRIDE$ * p + k] * Taps[k]"
+    iteration_space_shape: [$SHAPE$]
+  - Out[m] = Mid[m, p]
+arch:
+  variables: {$OWN$}
+  nodes:
+  - !Memory {name: Dram, size: inf, actions: [{name: read, energy: $ENERGY$, throughput: $RATE$}]}
+  - !Memory
+    name: Buffer
+    size: $SIZE$
+    tensors: {keep: $KEEP$}
+    actions: [{name: write, energy: Buffer.size / 1000}]
+  - !Container {name: Array, spatial: [{name: X, fanout: $FANOUT$}]}
+  - !Compute {name: Mac, total_latency: $LATENCY$, actions: [{name: compute, energy: 1, throughput: 1}]}
+mapping:
+  title: $TITLE$
+  nodes:
+  - !Storage {component: Dram, tensors: [In, Taps, Out]}
+  - !Temporal {rank_variable: m, tile_shape: $TILE$}
+  - !Storage {component: Buffer, tensors: [Mid, In], retain: $RETAIN$, buffers: $BUFFERS$}
+  - !Sequential
+    nodes:
+    - !Nested
+      nodes:
+      - !Spatial {rank_variable: p, tile_shape: 2, component: Array, name: X}
+      - !Compute {einsum: Mid, component: Mac}
+    - !Compute {einsum: Out, component: Mac}
+)";
+  fillings.insert({{"TOP", ""},
+                   {"VARIABLES", ""},
+                   {"M", "12"},
+                   {"BITS", "8"},
+                   {"INSTANCES", "1"},
+                   {"STRIDE", "1"},
+                   {"SHAPE", ""},
+                   {"OWN", ""},
+                   {"ENERGY", "2"},
+                   {"RATE", "4"},
+                   {"SIZE", "1000"},
+                   {"KEEP", "Nothing"},
+                   {"FANOUT", "4"},
+                   {"LATENCY", "compute_actions"},
+                   {"TITLE", "A"},
+                   {"TILE", "4"},
+                   {"RETAIN", "true"},
+                   {"BUFFERS", "1"}});
+  for (const auto& [word, filling] : fillings)
+    text.replace(text.find('$' + word + '$'), word.size() + 2, filling);
+  return {.sources = {{"d.yaml", text}}, .axes = std::move(axes)};
+}
+
+// Values come back, so that what was remembered is used again after other values and after errors.
+const SweepAxis kNumbers = {"x", "2,3,-1,2,0,4,2.5,3,True,4.0"};
+
+TEST(EqualRows, ANumberReachesEveryFieldWithoutRendering) {
+  for (const char* field : {"M", "BITS", "INSTANCES", "STRIDE", "ENERGY", "RATE", "SIZE", "FANOUT", "LATENCY",
+                            "TILE", "BUFFERS"}) {
+    for (const char* form : {"x", "derived", "{{x}}", "{{twice // 2}}"}) {
+      SCOPED_TRACE(std::string(field) + ": " + form);
+      const Outcome outcome = expect_equal_rows(design_with(
+          {{field, form}, {"TOP", "{% set twice = 2 * x %}"}, {"VARIABLES", "derived: x + 1, x: 1"}},
+          {kNumbers}));
+      EXPECT_GE(outcome.different, 3);
+      EXPECT_EQ(outcome.renderings, 1);
+    }
+  }
+}
+
+TEST(EqualRows, ANumberTakesDetoursWithoutRendering) {
+  const std::vector<std::map<std::string, std::string>> designs = {
+      {{"SHAPE", "k < x"}},
+      {{"SHAPE", "k <= p + {{x}}"}},
+      {{"RETAIN", "{{x > 2}}"}},
+      {{"TITLE", "\"Case {{x}} of {{x * 2}}\""}},
+      {{"KEEP", "All if x > 2 else Nothing"}},
+      {{"OWN", "x: 1"}, {"SIZE", "x * 300"}},
+      {{"M", "x"}, {"SIZE", "workload.rank_sizes.M * 300"}},
+      {{"M", "{{x}}"}, {"VARIABLES", "rows: spec.workload.rank_sizes.M"}, {"SIZE", "rows * 300"}},
+      {{"VARIABLES", "table: {a: x}"}, {"SIZE", "table.a * 300"}},
+      {{"VARIABLES", "list: [1, x]"}, {"SIZE", "sum(list) * 300"}},
+      {{"VARIABLES", "low: 1, high: x"}, {"ENERGY", "high if x > 2 else low"}},
+      {{"M", "&rows {{x}}"}, {"FANOUT", "*rows "}},
+      {{"TOP", "{% set all = [x, 1] %}"}, {"TILE", "{% for i in range(2) %}{{all[i]}} + {% endfor %}0"}},
+      {{"TILE", "1{{x | abs | int}}"}}};
+  for (const auto& fillings : designs) {
+    SCOPED_TRACE(testing::PrintToString(fillings));
+    const Outcome outcome = expect_equal_rows(design_with(fillings, {kNumbers}));
+    EXPECT_GE(outcome.different, 2);
+    EXPECT_EQ(outcome.renderings, 1);
+  }
+}
+
+TEST(EqualRows, ASettingThatDependsOnAVariedOneGivesItsOwnError) {
+  SweepRequest request = design_with({{"SIZE", "share"}}, {kNumbers});
+  request.settings = {{"share", "4000 / x"}};
+  EXPECT_EQ(expect_equal_rows(request).wrong, 2);
+}
+
+TEST(EqualRows, ASettingIsUnusedOnlyAtSomePoints) {
+  for (const char* size : {"y if x > 2 else 700", "{{y if x > 2 else 700}}"}) {
+    EXPECT_GE(expect_equal_rows(design_with({{"SIZE", size}}, {{"y", "700,800"}, kNumbers})).different, 3);
+  }
+}
+
+TEST(EqualRows, AStructureIsRenderedOnceHoweverOftenItComes) {
+  const Outcome branch = expect_equal_rows(
+      design_with({{"TILE", "{% if x > 2 %}{{x}}{% else %}1{% endif %}"}}, {{"y", "1..3"}, {"x", "1..6"}}));
+  EXPECT_EQ(branch.renderings, 2);
+  const Outcome words = expect_equal_rows(
+      design_with({{"KEEP", "{{set}}"}, {"TILE", "x"}}, {{"x", "1..3"}, {"set", "All,Taps,Mid | In"}}));
+  EXPECT_EQ(words.renderings, 3);
+  EXPECT_EQ(words.different, 9);
+}
+
+TEST(EqualRows, ANumberThatShapesTheTreeIsRenderedAgain) {
+  const std::vector<std::map<std::string, std::string>> designs = {
+      {{"VARIABLES", "v{{x}}: 2"}, {"TILE", "v2 + {{x}}"}},
+      {{"VARIABLES", "v2: 1, v{{x}}: 2"}},
+      {{"VARIABLES", "a: &name v{{x}}, v2: 1, v3: 1, table: {*name : 3}"}, {"TILE", "table.v2"}},
+      {{"M", "&a{{x}} 12"}, {"TILE", "*a2 "}},
+      {{"TILE", "{{'1 + ' ~ x}}"}},
+      {{"TILE", "{{x if x > 2 else '[1]'}}"}},
+      {{"TITLE", "\"\\x4{{x}}\""}},
+      {{"TOP", "# {{x}}"}, {"TILE", "{{x}}"}},
+      {{"TOP", "{% assert x != 3, 'not ' ~ x %}"}, {"TILE", "{{12 // x}}"}},
+      {{"TOP", "{% set a, b = x, 1 %}"}, {"TILE", "{{a}}"}},
+      {{"TILE", "{% for i in range(x) if i < x - 1 %}1 + {% endfor %}1"}},
+      {{"TITLE", "Qpolyfuse0blank7Q"}, {"TILE", "{{x}}"}}};
+  for (const auto& fillings : designs) {
+    SCOPED_TRACE(testing::PrintToString(fillings));
+    const Outcome outcome = expect_equal_rows(design_with(fillings, {kNumbers}));
+    EXPECT_GE(outcome.different, 1);
+    EXPECT_GT(outcome.renderings, 1);
+  }
+}
+
+TEST(EqualRows, MoreStructuresThanAreKept) {
+  EXPECT_EQ(
+      expect_equal_rows(design_with({{"TITLE", "{{'n' ~ x}}"}}, {{"y", "1..2"}, {"x", "1..50"}})).different,
+      50);
+}
+
+TEST(EqualRows, IncludedFiles) {
+  const Folder folder;
+  folder.write("size.yaml", "{{300 * x}}");
+  const std::vector<std::pair<const char*, bool>> sizes = {
+      {"{{include('size.yaml')}}", true},
+      {"{{include_text('size.yaml')}}", true},
+      {"{{include_text('size.yaml') | indent(2)}}", true},
+      {"{{include_text('size.yaml') | length}}00", false},
+      {"{{include('size.yaml', x=x + 1)}}", false}};
+  for (const auto& [size, is_parsed_once] : sizes) {
+    SCOPED_TRACE(size);
+    SweepRequest request = design_with({{"SIZE", size}}, {kNumbers});
+    request.sources[0].path = folder.write("d.yaml", "");
+    const Outcome outcome = expect_equal_rows(request);
+    EXPECT_GE(outcome.different, 3);
+    EXPECT_EQ(outcome.renderings == 1, is_parsed_once);
+  }
+}
+
+TEST(EqualRows, Examples) {
+  const auto example = [](const Strings& files, std::vector<SweepAxis> axes) {
+    SCOPED_TRACE(files.back());
+    SweepRequest request{.axes = std::move(axes)};
+    for (const std::string& file : files) request.paths.push_back(in_repository("configs/" + file + ".yaml"));
+    const Outcome outcome = expect_equal_rows(request);
+    EXPECT_EQ(outcome.wrong, 0);
+    return outcome.different;
+  };
+  EXPECT_EQ(example({"arch/teaching", "examples/fused_mlp"},
+                    {{"FUSED", "True,False"}, {"buffer_bytes", "512,4096"}}),
+            4);
+  EXPECT_EQ(example({"arch/teaching", "examples/attention"}, {{"TOKENS", "9,32"}, {"CAUSAL", "True,False"}}),
+            4);
+  EXPECT_EQ(example({"arch/eyeriss_like", "examples/fused_convolutions"}, {{"KEEP", "True,False"}}), 2);
+  EXPECT_EQ(example({"arch/edge_npu", "networks/vgg_front"}, {{"TILE", "7,8"}, {"RECOMPUTE", "True,False"}}),
+            4);
+  EXPECT_EQ(example({"gpu/matmul"}, {{"M", "64,100"}, {"GPU", "a100,h100"}}), 4);
+}
+
+TEST(EqualRows, Timeloop) {
+  const std::string text = R"(problem:
+- shape:
+    name: Sum
+    dimensions: [P, C]
+    data_spaces:
+    - {name: In, dimensions: [X, C], projection: '[P, C]'}
+    - {name: Out, dimensions: [X], projection: '[P]', read_write: True}
+  instance: 0 <= P < {{rows}} and 0 <= C < 8
+variables: {global_cycle_seconds: 1, room: 64}
+architecture:
+  nodes:
+  - !Component {name: Dram, class: DRAM, attributes: {datawidth: 8}}
+  - !Component {name: Buffer, class: SRAM, attributes: {entries: room, datawidth: 8}}
+  - !Component {name: Mac, class: intmac}
+mapping:
+  type: fused
+  nodes:
+  - {type: storage, target: 0, dspace: [In, Out]}
+  - {type: storage, target: 1, dspace: [In]}
+  - {type: compute, einsum: Sum, target: 2}
+)";
+  const Outcome outcome =
+      expect_equal_rows({.sources = {{"t.yaml", text}}, .axes = {{"rows", "4,9"}, {"room", "8,64,-1"}}});
+  EXPECT_EQ(outcome.different, 4);
+  EXPECT_EQ(outcome.renderings, 1);
+}
+
+}  // namespace
+}  // namespace polyfuse::test

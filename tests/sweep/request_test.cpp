@@ -1,0 +1,140 @@
+#include "sweep/support.h"
+
+namespace polyfuse::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+std::string refusal(SweepRequest request) {
+  try {
+    const Sweep sweep(std::move(request));
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return "no error";
+}
+
+Strings values_of(const std::string& text) {
+  Strings values;
+  for (const SweepRow& row : rows_of(Sweep(two_matmuls({{"x", text}})))) values.push_back(row.values[0]);
+  return values;
+}
+
+TEST(Values, Lists) {
+  EXPECT_THAT(values_of("1, 2.5,True,../a"), ElementsAre("1", "2.5", "True", "../a"));
+  EXPECT_THAT(values_of(R"([1, 2],{a: 1, b: 2},'x,y',"\",",max(1, 2))"),
+              ElementsAre("[1, 2]", "{a: 1, b: 2}", "'x,y'", R"("\",")", "max(1, 2)"));
+}
+
+TEST(Values, Ranges) {
+  EXPECT_THAT(values_of("-1..1,7"), ElementsAre("-1", "0", "1", "7"));
+  EXPECT_THAT(values_of("16..70+16"), ElementsAre("16", "32", "48", "64"));
+  EXPECT_THAT(values_of("1e+3..1e+5*10"), ElementsAre("1000", "10000", "100000"));
+  EXPECT_THAT(values_of("-0.3..0.3+0.1"), ElementsAre("-0.3", "-0.2", "-0.1", "0", "0.1", "0.2", "0.3"));
+  EXPECT_THAT(values_of("1e-12..1e-10*10"), ElementsAre("1e-12", "1e-11", "1e-10"));
+  EXPECT_THAT(values_of("9007199254740993..9007199254740994"),
+              ElementsAre("9007199254740993", "9007199254740994"));
+  EXPECT_THAT(values_of("divisors(36)"), ElementsAre("1", "2", "3", "4", "6", "9", "12", "18", "36"));
+}
+
+TEST(Values, Refusals) {
+  const std::map<std::string, std::string> causes = {{"", "no values"},
+                                                     {"1,,2", "empty"},
+                                                     {"4..1", "is empty"},
+                                                     {"1..x", "not a range"},
+                                                     {"1...4", "not a range"},
+                                                     {"1:8:2", "not a range"},
+                                                     {"1..4+0", "above 0"},
+                                                     {"0..4*2", "start above 0"},
+                                                     {"1..4*1", "above 1"},
+                                                     {"0.1..0.5", "needs +STEP"},
+                                                     {"divisors(0)", "whole number"},
+                                                     {"1..1e17", "limit"},
+                                                     {"1..1e300*1.000001", "limit"}};
+  for (const auto& [text, cause] : causes) {
+    EXPECT_THAT(refusal(two_matmuls({{"x", text}})),
+                testing::AllOf(testing::StartsWith("--vary x: "), HasSubstr(cause)))
+        << text;
+  }
+}
+
+TEST(Request, Refusals) {
+  EXPECT_THAT(refusal(two_matmuls({})), HasSubstr("nothing is varied"));
+  EXPECT_THAT(refusal(two_matmuls({{"x", "1"}, {"x", "2"}})), HasSubstr("varied twice"));
+  EXPECT_THAT(refusal(two_matmuls({{"a b", "1"}})), HasSubstr("only letters"));
+  EXPECT_THAT(refusal(two_matmuls({{"x", "1..1e9"}, {"y", "1..1e9"}})), HasSubstr("limit"));
+  SweepRequest request = two_matmuls({{"ROWS", "1,2"}});
+  request.where = "Buffer.peak < 3";
+  EXPECT_THAT(refusal(request), HasSubstr("'Buffer.peak' is neither a column"));
+  request.where = "";
+  request.pareto = {"enegry"};
+  EXPECT_THAT(refusal(request), HasSubstr("did you mean 'energy'"));
+  request.settings = {{"ROWS", "1"}};
+  EXPECT_THAT(refusal(request), HasSubstr("also given with --set"));
+}
+
+TEST(Request, ADesignThatIsWrongAtAnyValueIsRefused) {
+  for (const char* values : {"1", "1..3", "1..1e9"}) {
+    SweepRequest request = two_matmuls({{"ROWS", values}});
+    request.sources = {{"typo.yaml", "renames: ["}};
+    EXPECT_THAT(refusal(request), HasSubstr("typo.yaml:1: invalid YAML"));
+    request.sources.clear();
+    request.paths.erase(request.paths.begin());
+    EXPECT_THAT(refusal(request), HasSubstr("no architecture"));
+  }
+}
+
+TEST(Request, ALoneWrongPointIsARow) {
+  const Sweep sweep(two_matmuls({{"ROWS", "0"}}));
+  EXPECT_THAT(sweep.memories(), ElementsAre("Dram", "Buffer"));
+  EXPECT_THAT(rows_of(sweep).at(0).reason, HasSubstr("at least 1"));
+}
+
+TEST(ChosenPoints, AreCrossedWithTheAxes) {
+  SweepRequest request = two_matmuls({{"buffer_bytes", "64,128"}});
+  request.points = {{"ROWS", "HIDDEN"}, {"1", "2", "3", "4"}};
+  const std::vector<SweepRow> rows = rows_of(Sweep(request));
+  ASSERT_EQ(rows.size(), 4);
+  EXPECT_THAT(rows[1].values, ElementsAre("1", "2", "128"));
+  EXPECT_THAT(rows[2].values, ElementsAre("3", "4", "64"));
+}
+
+TEST(ChosenPoints, ComeFromCsvAsProgramsWriteIt) {
+  const Folder folder;
+  for (const char* text : {"a,b\n1,0.5\n2,x y\n",
+                           "\xEF\xBB\xBF"
+                           "a,b\r\n1,0.5\r\n,\r\n\r\n2,x y",
+                           "a;b;\r1;0,5;\r2;x y;", "a\tb\n1\t0.5\n2\tx y\n",
+                           "\"a\", \"b\"\n \"1\" ,0.5\n2,\"x y\"\n", ",a,b\n0,1,0.5\n1,2,x y\n"}) {
+    const SweepPoints points = read_points(folder.write("p.csv", text));
+    EXPECT_THAT(points.names, ElementsAre("a", "b")) << text;
+    EXPECT_THAT(points.values, ElementsAre("1", "0.5", "2", "x y")) << text;
+  }
+  EXPECT_THAT(read_points(folder.write("p.csv", "a\n\"{k: \"\"v\"\", l: 1}\"")).values,
+              ElementsAre(R"({k: "v", l: 1})"));
+}
+
+TEST(ChosenPoints, WhatIsAmbiguousIsRefusedWithItsLine) {
+  const Folder folder;
+  const std::map<std::string, std::string> messages = {{"", "p.csv: the file is empty"},
+                                                       {"a\n", ":1: no point"},
+                                                       {"My points\na\n1", ":1: the first row must name"},
+                                                       {"a,b\n1,2\n\n3\n", ":4: 'b' has no value"},
+                                                       {"a\n1,5", ":2: this row has 2 values"},
+                                                       {"a\n\"1", ":2: a quote"},
+                                                       {"a\n\"1,024\"", ":2: the value '1,024'"},
+                                                       {"a;b\n1.024;1", ":2: the value '1.024'"},
+                                                       {"a;b\n1;1,024", "several ways"},
+                                                       {"a\n1 024", "several ways"},
+                                                       {"a\n50%", "several ways"},
+                                                       {std::string("a\0\n\0", 4), "UTF-8"}};
+  for (const auto& [text, message] : messages) {
+    SweepRequest request = two_matmuls({});
+    request.points_file = folder.write("p.csv", text);
+    EXPECT_THAT(refusal(request), HasSubstr(message)) << text;
+  }
+}
+
+}  // namespace
+}  // namespace polyfuse::test

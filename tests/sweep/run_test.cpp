@@ -1,0 +1,206 @@
+#include <algorithm>
+#include <cmath>
+
+#include "sweep/support.h"
+
+namespace polyfuse::test {
+namespace {
+
+using testing::ElementsAre;
+
+SweepRequest tiles_and_buffers() {
+  return two_matmuls({{"ROWS", "0..20"}, {"HIDDEN", "1..8"}, {"buffer_bytes", "512..4096*2"}});
+}
+
+TEST(Rows, HaveTheBitsOfEachMemory) {
+  const SweepRow row = rows_of(Sweep(two_matmuls({{"ROWS", "10"}, {"HIDDEN", "20"}}))).at(0);
+  const SweepMemory dram = row.memories.at(0).value_or(SweepMemory());
+  constexpr int kTensorBits = 5040 * 64 * 8;
+  EXPECT_EQ(dram.read_bits, Count(kTensorBits) * (1 + 2 * 504));  // Both weights for each tile of rows.
+  EXPECT_EQ(dram.write_bits, kTensorBits);
+  EXPECT_EQ(dram.peak_bits, 4 * kTensorBits);
+}
+
+TEST(Rows, DependNeitherOnThreadsNorOnRanges) {
+  const Sweep sweep(tiles_and_buffers());
+  const std::string whole = csv_of(sweep, {.jobs = 1});
+  EXPECT_EQ(std::ranges::count(whole, '\n'), 21 * 8 * 4);
+  EXPECT_EQ(csv_of(sweep, {.jobs = 64}), whole);
+  EXPECT_EQ(
+      csv_of(sweep, {.end = 101}) + csv_of(sweep, {.first = 101, .end = 101}) + csv_of(sweep, {.first = 101}),
+      whole);
+}
+
+TEST(Rows, AFarPointOfAHugeSweepIsReachedAtOnce) {
+  const Sweep sweep(two_matmuls({{"buffer_bytes", "1..1e12"}, {"ROWS", "1..1000"}}));
+  EXPECT_THAT(rows_of(sweep, {.first = sweep.size() - 1}).at(0).values, ElementsAre("1000000000000", "1000"));
+}
+
+TEST(Table, HasTypedColumns) {
+  using enum SweepColumn::Type;
+  const Sweep sweep(two_matmuls({{"ROWS", "0,1e1"}, {"energy", "0.5,1"}, {"flag", "true"}, {"word", "1,a"}}));
+  const SweepTable table = sweep.table().value_or(SweepTable());
+  ASSERT_EQ(table.rows, 8);
+  std::vector<SweepColumn::Type> types;
+  for (const SweepColumn& column : std::span(table.columns).first(9)) types.push_back(column.type);
+  EXPECT_THAT(types, ElementsAre(Integer, Integer, Real, Boolean, Text, Boolean, Real, Real, Integer));
+  EXPECT_EQ(table.columns[1].integers.back(), 10);
+  EXPECT_EQ(table.columns[2].name, "vary.energy");
+  EXPECT_TRUE(std::isnan(table.columns[6].reals[0]));
+  EXPECT_THAT(table.columns[8].missing, ElementsAre(1, 1, 1, 1, 0, 0, 0, 0));
+}
+
+TEST(Where, TestsValuesSettingsAndResults) {
+  const auto kept = [](const std::string& where) {
+    SweepRequest request = two_matmuls({{"ROWS", "0,1,2,100"}});
+    request.settings = {{"HIDDEN", "4"}};
+    request.where = where;
+    return points_of(Sweep(request));
+  };
+  EXPECT_THAT(kept("ROWS * HIDDEN <= 4"), ElementsAre(0, 1));
+  EXPECT_THAT(kept("fits"), ElementsAre(1, 2));
+  EXPECT_THAT(kept("not fits and ROWS > 0"), ElementsAre(3));
+  EXPECT_THAT(kept("Buffer.peak_bits < 1e9"), ElementsAre(1, 2, 3));
+  EXPECT_THAT(kept("any([ROWS == r for r in (2, 100)])"), ElementsAre(2, 3));
+  EXPECT_THAT(kept("4 % ROWS == 4"), ElementsAre(0, 3));  // The first as a wrong point.
+}
+
+TEST(Pareto, IsTheFrontByDefinitionAndMergesFromParts) {
+  const Sweep all(tiles_and_buffers());
+  const std::vector<SweepRow> rows = rows_of(all);
+  for (const Strings& objectives :
+       {Strings{"energy"}, {"energy", "buffer_bytes"}, {"energy", "Buffer.peak_bits", "max:HIDDEN"}}) {
+    const auto scores = [&](const SweepRow& row) {
+      const std::map<std::string, double> named = {
+          {"energy", row.energy.value_or(0)},
+          {"buffer_bytes", std::stod(row.values[2])},
+          {"Buffer.peak_bits", row.memories[1].value_or(SweepMemory()).peak_bits.to_double()},
+          {"max:HIDDEN", -std::stod(row.values[1])}};
+      std::vector<double> own;
+      own.reserve(objectives.size());
+      for (const std::string& objective : objectives) own.push_back(named.at(objective));
+      return own;
+    };
+    std::map<std::uint64_t, std::vector<double>> fitting;
+    for (const SweepRow& row : rows) {
+      if (row.fits) fitting[row.point] = scores(row);
+    }
+    std::vector<std::uint64_t> front;
+    for (const auto& mine : fitting) {
+      const auto beats = [&](const auto& other) {
+        return std::ranges::equal(other.second, mine.second, std::less_equal()) &&
+               (other.second != mine.second || other.first < mine.first);
+      };
+      if (std::ranges::none_of(fitting, beats)) front.push_back(mine.first);
+    }
+    ASSERT_GE(front.size(), objectives.size());
+
+    SweepRequest request = tiles_and_buffers();
+    request.pareto = objectives;
+    const Sweep sweep(request);
+    EXPECT_EQ(points_of(sweep), front);
+    std::vector<std::uint64_t> parts = points_of(sweep, {.end = 300});
+    EXPECT_EQ(points_of(sweep, {.first = 300, .earlier_front = parts}), front);
+    std::ranges::copy(points_of(sweep, {.first = 300}), std::back_inserter(parts));
+    EXPECT_EQ(points_of(sweep, {.only = parts}), front);
+  }
+}
+
+TEST(Run, CanBeCancelledAndLeavesNoGap) {
+  const Sweep sweep(two_matmuls({{"buffer_bytes", "1..1e12"}}));
+  std::uint64_t rows = 0;
+  const SweepRun how{.cancelled = [&] { return rows > 100; },
+                     .progress =
+                         [&](std::uint64_t done, std::uint64_t total) {
+                           EXPECT_EQ(done, rows);
+                           EXPECT_EQ(total, sweep.size());
+                         }};
+  EXPECT_FALSE(sweep.run(how, [&](const std::vector<SweepRow>& more) {
+    for (const SweepRow& row : more) EXPECT_EQ(row.point, rows++);
+  }));
+  EXPECT_GT(rows, 100);
+}
+
+TEST(Run, PassesExceptionsOn) {
+  const Sweep sweep(two_matmuls({{"buffer_bytes", "1..1e12"}}));
+  EXPECT_THROW(sweep.run({}, [](const auto& /*rows*/) { throw std::range_error(""); }), std::range_error);
+  EXPECT_THROW(sweep.table({.report = [](const auto&...) -> std::string { throw std::range_error(""); }}),
+               std::range_error);
+}
+
+TEST(Run, WarnsOnce) {
+  Strings warnings;
+  rows_of(Sweep(two_matmuls({{"ROW", "1..200"}})),
+          {.warn = [&](const std::string& warning) { warnings.push_back(warning); }});
+  EXPECT_THAT(warnings, ElementsAre(testing::HasSubstr("nothing uses ROW")));
+}
+
+/// The file that gives the buffer's size is named by two values, of which one is read only at some points.
+SweepRequest with_includes(const Folder& folder) {
+  SweepRequest request = two_matmuls({{"ROWS", "1,2"}, {"kind", "1..400"}, {"name", "a,b,missing"}});
+  folder.write("a.yaml", "1024");
+  folder.write("b.yaml", "{{include('nested.yaml')}}");
+  folder.write("nested.yaml", "{{ROWS * 64}}");
+  request.paths[0] = folder.write("arch.yaml", R"(arch:
+  nodes:
+  - !Memory {name: Dram, size: inf}
+  - !Memory {name: Buffer, size: {{include(name ~ ".yaml") if kind == 333 else 1}}}
+  - !Container {name: Array, spatial: [{name: Lanes, fanout: 8}]}
+  - !Compute {name: Mac}
+)");
+  request.where = "kind in (1, 333)";
+  return request;
+}
+
+TEST(Pack, CarriesEveryFileThatAPointIncludes) {
+  std::string bytes;
+  std::string expected;
+  {
+    const Folder folder;
+    bytes = Sweep(with_includes(folder)).pack().value_or("");
+    expected = csv_of(Sweep(with_includes(folder)));
+  }
+  EXPECT_THAT(expected,
+              testing::AllOf(testing::HasSubstr("holds 128 bits"), testing::HasSubstr("cannot find")));
+  EXPECT_EQ(csv_of(Sweep::unpack(bytes)), expected);
+  EXPECT_THROW(Sweep::unpack(bytes.substr(0, bytes.size() / 2)), InputError);
+}
+
+TEST(Fingerprint, TellsWhatHasChanged) {
+  const Folder folder;
+  SweepRequest request = with_includes(folder);
+  const Sweep first(request);
+  rows_of(first);
+  const auto difference = [&] { return Sweep(request).difference(first.fingerprint()).value_or("none"); };
+  EXPECT_EQ(difference(), "none");
+  folder.write("missing.yaml", "1");
+  EXPECT_THAT(difference(), testing::EndsWith("missing.yaml' matches"));
+  folder.write("nested.yaml", "1");
+  EXPECT_THAT(difference(), testing::EndsWith("nested.yaml'"));
+  request.axes[0].text = "1,3";
+  EXPECT_EQ(difference(), "--vary");
+}
+
+TEST(Columns, CoverTheMemoriesOfAllStructures) {
+  SweepRequest request = two_matmuls({{"ROWS", "1..1000"}, {"cached", "False,True"}});
+  request.paths.erase(request.paths.begin());
+  request.sources = {{"arch.yaml", R"(arch:
+  nodes:
+  - !Memory {name: Dram, size: inf}
+  {% if cached %}
+  - !Memory {name: "=Cache, L2", size: 8}
+  {% endif %}
+  - !Memory {name: Buffer, size: inf}
+  - !Container {name: Array, spatial: [{name: Lanes, fanout: 8}]}
+  - !Compute {name: Mac}
+)"}};
+  const Sweep sweep(request);
+  EXPECT_THAT(sweep.memories(), ElementsAre("Dram", "=Cache, L2", "Buffer"));
+  EXPECT_THAT(RowPrinter(sweep, RowFormat::Csv).header(), testing::HasSubstr(R"(,"'=Cache, L2.peak_bits",)"));
+  const std::vector<SweepRow> rows = rows_of(sweep, {.end = 2});
+  EXPECT_FALSE(rows.at(0).memories[1]);
+  EXPECT_TRUE(rows.at(1).memories[1]);
+}
+
+}  // namespace
+}  // namespace polyfuse::test

@@ -108,8 +108,7 @@ void Renderer::execute(const Statement& statement, Bindings& scope) {
       return;
     case StatementKind::Assert:
       if (value(parts[0], scope, Use::Truth).truth()) return;
-      throw InputError(location(),
-                       "the template's assertion fails: " + value(parts[1], scope, Use::Whole).str());
+      throw InputError(location(), std::string(kAssertionFails) + value(parts[1], scope, Use::Whole).str());
   }
 }
 

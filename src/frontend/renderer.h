@@ -13,6 +13,8 @@
 
 namespace polyfuse::frontend {
 
+inline constexpr std::string_view kAssertionFails = "the template's assertion fails: ";
+
 /// What all the templates of one design have used so far.
 struct RenderTotals {
   std::size_t bytes = 0;

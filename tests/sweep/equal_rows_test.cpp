@@ -91,9 +91,10 @@ workload:
 arch:
   variables: {$OWN$}
   nodes:
-  - !Memory {name: Dram, size: inf, actions: [{name: read, energy: $ENERGY$, throughput: $RATE$}]}
+  - !Memory {name: Dram, component_class: Dummy, size: inf, actions: [{name: read, energy: $ENERGY$, throughput: $RATE$}]}
   - !Memory
     name: Buffer
+    component_class: Dummy
     size: $SIZE$
     tensors: {keep: $KEEP$}
     actions: [{name: write, energy: Buffer.size / 1000}]
@@ -143,6 +144,7 @@ TEST(EqualRows, ANumberReachesEveryFieldWithoutRendering) {
   for (const char* field : {"M", "BITS", "INSTANCES", "STRIDE", "ENERGY", "RATE", "SIZE", "FANOUT", "LATENCY",
                             "TILE", "BUFFERS"}) {
     for (const char* form : {"x", "derived", "{{x}}", "{{twice // 2}}"}) {
+      if (field == std::string_view("STRIDE") && form[0] != '{') continue;  // An index sees no variables.
       SCOPED_TRACE(std::string(field) + ": " + form);
       const Outcome outcome = expect_equal_rows(design_with(
           {{field, form}, {"TOP", "{% set twice = 2 * x %}"}, {"VARIABLES", "derived: x + 1, x: 1"}},
@@ -262,7 +264,7 @@ TEST(EqualRows, Examples) {
             4);
   EXPECT_EQ(example({"arch/eyeriss_like", "examples/fused_convolutions"}, {{"KEEP", "True,False"}}), 2);
   EXPECT_EQ(example({"arch/edge_npu", "networks/vgg_front"}, {{"TILE", "7,8"}, {"RECOMPUTE", "True,False"}}),
-            4);
+            3);
   EXPECT_EQ(example({"gpu/matmul"}, {{"M", "64,100"}, {"GPU", "a100,h100"}}), 4);
 }
 

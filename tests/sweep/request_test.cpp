@@ -79,10 +79,22 @@ TEST(Request, ADesignThatIsWrongAtAnyValueIsRefused) {
     SweepRequest request = two_matmuls({{"ROWS", values}});
     request.sources = {{"typo.yaml", "renames: ["}};
     EXPECT_THAT(refusal(request), HasSubstr("typo.yaml:1: invalid YAML"));
+    request.sources = {{"typo.yaml", "{% set a = ROWS %}renames: ["}};
+    if (values != std::string_view("1")) {
+      EXPECT_THAT(refusal(request), HasSubstr("invalid YAML"));
+    }
     request.sources.clear();
     request.paths.erase(request.paths.begin());
     EXPECT_THAT(refusal(request), HasSubstr("no architecture"));
   }
+}
+
+TEST(Request, AnAssertionThatNearlyAlwaysFailsMakesRows) {
+  SweepRequest request = two_matmuls({{"ROWS", "1..600"}});
+  request.sources = {{"check.yaml", "{% assert ROWS == 599 %}"}};
+  const Sweep sweep(request);
+  EXPECT_THAT(sweep.memories(), ElementsAre("Dram", "Buffer"));
+  EXPECT_THAT(rows_of(sweep, {.end = 1}).at(0).reason, HasSubstr("assertion fails"));
 }
 
 TEST(Request, ALoneWrongPointIsARow) {

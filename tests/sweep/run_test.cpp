@@ -143,10 +143,10 @@ SweepRequest with_includes(const Folder& folder) {
   folder.write("nested.yaml", "{{ROWS * 64}}");
   request.paths[0] = folder.write("arch.yaml", R"(arch:
   nodes:
-  - !Memory {name: Dram, size: inf}
-  - !Memory {name: Buffer, size: {{include(name ~ ".yaml") if kind == 333 else 1}}}
+  - !Memory {name: Dram, component_class: Dummy, size: inf}
+  - !Memory {name: Buffer, component_class: Dummy, size: {{include(name ~ ".yaml") if kind == 333 else 1}}}
   - !Container {name: Array, spatial: [{name: Lanes, fanout: 8}]}
-  - !Compute {name: Mac}
+  - !Compute {name: Mac, component_class: Dummy}
 )");
   request.where = "kind in (1, 333)";
   return request;
@@ -186,13 +186,13 @@ TEST(Columns, CoverTheMemoriesOfAllStructures) {
   request.paths.erase(request.paths.begin());
   request.sources = {{"arch.yaml", R"(arch:
   nodes:
-  - !Memory {name: Dram, size: inf}
+  - !Memory {name: Dram, component_class: Dummy, size: inf}
   {% if cached %}
-  - !Memory {name: "=Cache, L2", size: 8}
+  - !Memory {name: "=Cache, L2", component_class: Dummy, size: 8}
   {% endif %}
-  - !Memory {name: Buffer, size: inf}
+  - !Memory {name: Buffer, component_class: Dummy, size: inf}
   - !Container {name: Array, spatial: [{name: Lanes, fanout: 8}]}
-  - !Compute {name: Mac}
+  - !Compute {name: Mac, component_class: Dummy}
 )"}};
   const Sweep sweep(request);
   EXPECT_THAT(sweep.memories(), ElementsAre("Dram", "=Cache, L2", "Buffer"));

@@ -26,7 +26,17 @@ class MemorySurvey {
     } else {
       sample();
     }
-    if (!has_spec_) read_unvaried();
+    if (has_spec_) return std::move(memories_);
+    const std::optional<std::string> unvaried_error = read_unvaried();
+    // If all points are wrong alike, their values are not to blame. But an assertion is about values.
+    const bool agree = errors_.size() == 1 && (grid_.size() > 1 || unvaried_error == *errors_.begin());
+    if (agree && errors_.begin()->find(frontend::kAssertionFails) == std::string::npos) {
+      throw InputError({}, *errors_.begin());
+    }
+    const std::uint64_t more = grid_.size() <= kSampledPoints ? 0 : std::min(kMostWrongPoints, grid_.size());
+    for (std::uint64_t drawn = 0; drawn < more && memories_.empty(); ++drawn) {
+      visit(more == grid_.size() ? drawn : random_() % grid_.size());
+    }
     return std::move(memories_);
   }
 
@@ -41,11 +51,6 @@ class MemorySurvey {
       }
     }
     for (std::uint64_t drawn = 0; drawn < kSampledPoints; ++drawn) visit(random_() % grid_.size());
-    if (has_spec_) return;
-    read_unvaried();
-    for (std::uint64_t drawn = 0; drawn < std::min(kMostWrongPoints, grid_.size()) && !has_spec_; ++drawn) {
-      visit(grid_.size() <= kMostWrongPoints ? drawn : random_() % grid_.size());
-    }
   }
 
   /// Once one point of a structure has been read, the others have nothing to add.
@@ -54,6 +59,7 @@ class MemorySurvey {
     if (reader_.meet(values_) && has_spec_) return;
     try {
       note(reader_.read(values_));
+      has_spec_ = true;
     } catch (const InputError& error) {
       errors_.insert(error.what());
     }
@@ -64,7 +70,6 @@ class MemorySurvey {
       evaluate(spec);  // It says what is missing.
       return;
     }
-    has_spec_ = true;
     auto place = memories_.begin();
     for (const Component& component : spec.architecture->components) {
       if (component.kind != ComponentKind::Memory) continue;
@@ -73,16 +78,14 @@ class MemorySurvey {
     }
   }
 
-  /// The design as `evaluate` reads it without the varied values. If that is wrong as every point was, or if
-  /// several points are all there is and are wrong alike, the values are not to blame.
-  void read_unvaried() {
-    const bool agree = errors_.size() == 1;
-    if (agree && grid_.size() > 1 && grid_.size() <= kSampledPoints) throw InputError({}, *errors_.begin());
+  /// Notes the design as `evaluate` reads it without the varied values, or else gives its error.
+  std::optional<std::string> read_unvaried() {
     try {
       note(frontend::load(design_.sources, design_.settings, design_.files.get(), nullptr));
     } catch (const InputError& error) {
-      if (agree && *errors_.begin() == error.what()) throw;
+      return error.what();
     }
+    return std::nullopt;
   }
 
   const frontend::VariedDesign& design_;

@@ -3,4 +3,3 @@ add_executable(polyfuse arguments.cpp main.cpp progress_bar.cpp sweep_command.cp
 target_compile_definitions(polyfuse PRIVATE POLYFUSE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(polyfuse PRIVATE polyfuse_driver polyfuse_frontend polyfuse_report polyfuse_verify CLI11::CLI11
                                        fmt::fmt)
-install(TARGETS polyfuse)

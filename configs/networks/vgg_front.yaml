@@ -1,6 +1,6 @@
 # The first five convolutions of VGG-16 with their two poolings, from a 224 x 224 x 3 image to 56 x 56 x 256,
 # all fused: with line buffers by single output rows, or with recomputation by tiles of 14 x 14 outputs.
-# Activations are left out.
+# ROWS and TILE change those sizes. Activations are left out.
 #
 #   polyfuse evaluate configs/arch/edge_npu.yaml configs/networks/vgg_front.yaml
 #   polyfuse evaluate configs/arch/edge_npu.yaml configs/networks/vgg_front.yaml --set RECOMPUTE=True
@@ -12,6 +12,7 @@
 {% set CHANNELS = CHANNELS | default(64) %}
 {% set RECOMPUTE = RECOMPUTE | default(False) %}
 {% set TILE = TILE | default(14) %}
+{% set ROWS = ROWS | default(1) %}
 {% set PART = "parts/convolution_on_array.yaml" %}
 {% set LAYERS = [
   {"name": "Conv1_1", "input": "Image", "size": SIZE, "c": 3, "k": CHANNELS},
@@ -47,7 +48,7 @@ mapping:
   - !Temporal {rank_variable: p, tile_shape: {{TILE}}}
   - !Temporal {rank_variable: q, tile_shape: {{TILE}}}
 {% else %}
-  - !Temporal {rank_variable: p, tile_shape: 1}
+  - !Temporal {rank_variable: p, tile_shape: {{ROWS}}}
 {% endif %}
   - !Storage
     component: Sram

@@ -1,0 +1,16 @@
+# Read by find_package(polyfuse). The libraries are static, so a program also links what they use.
+include(CMakeFindDependencyMacro)
+find_dependency(fmt)
+find_dependency(nlohmann_json)
+find_dependency(TBB)
+find_dependency(Threads)
+find_dependency(yaml-cpp)
+find_dependency(PkgConfig)
+pkg_check_modules(ISL QUIET IMPORTED_TARGET isl>=0.24)
+if(NOT ISL_FOUND)
+  set(polyfuse_FOUND FALSE)
+  set(polyfuse_NOT_FOUND_MESSAGE "polyfuse needs isl 0.24 or later, which pkg-config does not find")
+  return()
+endif()
+
+include(${CMAKE_CURRENT_LIST_DIR}/polyfuse-targets.cmake)

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/function.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "polyfuse/frontend/load.h"
+#include "polyfuse/spec/interrupt.h"
+
+namespace polyfuse::python {
+
+namespace nb = nanobind;
+
+/// What a command line would give: files and settings. Python adds files that exist only as text.
+struct Design {
+  std::vector<std::string> paths;
+  std::vector<Source> sources;
+  std::vector<Setting> settings;
+};
+
+/// Runs Python's signal handlers. If one raises, its exception stays pending for without_gil().
+inline bool signal_raised() {
+  const nb::gil_scoped_acquire locked;
+  return PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0;
+}
+
+/// Does the work while other Python threads run. Ctrl-C ends it with a KeyboardInterrupt.
+template <class Work>
+auto without_gil(const Work& work) {
+  std::optional<decltype(work())> result;
+  try {
+    const nb::gil_scoped_release unlocked;
+    const InterruptScope scope(signal_raised);
+    result.emplace(work());
+  } catch (...) {
+    if (PyErr_Occurred() == nullptr) throw;
+  }
+  if (!result || PyErr_Occurred() != nullptr) throw nb::python_error();
+  return *std::move(result);
+}
+
+void bind_commands(nb::module_& core);
+void bind_sweep(nb::module_& core);
+
+}  // namespace polyfuse::python

@@ -1,0 +1,120 @@
+#include "bridge.h"
+#include "polyfuse/driver/choices.h"
+#include "polyfuse/driver/output.h"
+#include "polyfuse/report/emission.h"
+#include "polyfuse/report/failure.h"
+#include "polyfuse/report/json.h"
+#include "polyfuse/report/text.h"
+#include "polyfuse/report/verification.h"
+
+namespace polyfuse::python {
+namespace {
+
+/// What the command of the same name would print.
+struct Answer {
+  std::string json;
+  std::string text;
+  std::vector<std::string> warnings;
+  std::string overflow;  ///< Empty if the mapping fits.
+  std::vector<std::pair<std::string, std::string>> files;
+  bool passed = false;  ///< Of a verification.
+
+  void warn(const std::vector<std::string>& more) {
+    for (const std::string& warning : more) warnings.push_back(printable_lines(warning));
+  }
+};
+
+Spec load(const Design& design) {
+  std::vector<Source> sources = read_files(design.paths);
+  sources.insert(sources.end(), design.sources.begin(), design.sources.end());
+  return load_sources(sources, design.settings);
+}
+
+Answer begin_answer(const Spec& spec, const Evaluation& evaluation) {
+  Answer answer;
+  answer.warn(evaluation.warnings);
+  if (!evaluation.fits) answer.overflow = printable_lines(overflow_text(spec, evaluation));
+  return answer;
+}
+
+Answer run_describe(const Design& design) {
+  return without_gil([&] {
+    const Spec spec = load(design);
+    const WorkloadSize size = describe(spec);
+    Answer answer{.json = description_json(spec, size), .text = description_text(spec, size)};
+    answer.warn(spec.warnings);
+    return answer;
+  });
+}
+
+Answer run_evaluate(const Design& design, const std::string& engine_name) {
+  const Engine engine = parse_engine(engine_name);
+  return without_gil([&] {
+    const Spec spec = load(design);
+    const Evaluation evaluation = evaluate(spec, engine);
+    Answer answer = begin_answer(spec, evaluation);
+    answer.json = evaluation_json(spec, evaluation);
+    answer.text = evaluation_text(spec, evaluation);
+    return answer;
+  });
+}
+
+/// Lets `finish` complete the answer, unless the mapping does not fit.
+Answer with_kernels(const Design& design, const std::string& target_name,
+                    const std::optional<std::string>& name,
+                    const std::function<void(const Spec&, const Emission&, Answer&)>& finish) {
+  const Target target = parse_target(target_name);
+  return without_gil([&] {
+    const Spec spec = load(design);
+    const Evaluation evaluation = evaluate(spec);
+    Answer answer = begin_answer(spec, evaluation);
+    if (!evaluation.fits) return answer;
+    const Emission emission = emit(spec, evaluation, target, name.value_or(default_name(spec)));
+    answer.warn(emission.warnings);
+    finish(spec, emission, answer);
+    return answer;
+  });
+}
+
+Answer run_emit(const Design& design, const std::string& target, const std::optional<std::string>& name,
+                const std::optional<std::filesystem::path>& folder) {
+  return with_kernels(design, target, name, [&](const Spec& spec, const Emission& emission, Answer& answer) {
+    if (folder) {
+      std::vector<std::string> inputs = source_files(spec);
+      inputs.insert(inputs.end(), design.paths.begin(), design.paths.end());
+      write_folder(*folder, emission.files, inputs);
+    }
+    answer.json = emission.files.back().text;
+    answer.text = emission_text(emission, folder.value_or(""));
+    for (const EmittedFile& file : emission.files) answer.files.emplace_back(file.name, file.text);
+  });
+}
+
+Answer run_verify(const Design& design, const std::string& target, const std::string& device) {
+  return with_kernels(design, target, {}, [&](const Spec& spec, const Emission& emission, Answer& answer) {
+    const Verification verification = Verifier({.device = device}).verify(spec, emission);
+    answer.warn(verification.warnings);
+    answer.json = verification_json(verification);
+    answer.text = verification_text(verification);
+    answer.passed = verification.passed();
+  });
+}
+
+}  // namespace
+
+void bind_commands(nb::module_& core) {
+  nb::class_<Answer>(core, "Answer")
+      .def_ro("json", &Answer::json)
+      .def_ro("text", &Answer::text)
+      .def_ro("warnings", &Answer::warnings)
+      .def_ro("overflow", &Answer::overflow)
+      .def_ro("files", &Answer::files)
+      .def_ro("passed", &Answer::passed);
+  core.def("describe", run_describe);
+  core.def("evaluate", run_evaluate);
+  core.def("emit", run_emit, nb::arg("design"), nb::arg("target"), nb::arg("name").none(),
+           nb::arg("folder").none());
+  core.def("verify", run_verify);
+}
+
+}  // namespace polyfuse::python

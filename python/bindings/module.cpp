@@ -1,0 +1,40 @@
+#include "bridge.h"
+#include "polyfuse/report/failure.h"
+
+namespace polyfuse::python {
+namespace {
+
+using Pairs = std::vector<std::pair<std::string, std::string>>;
+
+/// The classes are written in Python, so that they have types and can be pickled between Dask's processes.
+void raise_in_python(const std::exception_ptr& thrown, void* /*unused*/) try {
+  std::rethrow_exception(thrown);
+} catch (const std::bad_alloc&) {
+  PyErr_NoMemory();
+} catch (const std::exception& error) {
+  const Failure failure = failure_of(error);
+  const nb::object type =
+      nb::module_::import_("polyfuse._errors").attr(failure.is_our_fault ? "InternalError" : "InputError");
+  PyErr_SetString(type.ptr(), failure.message.c_str());
+}
+
+void make_design(Design* place, const std::vector<std::filesystem::path>& paths, const Pairs& sources,
+                 const Pairs& settings) {
+  Design design{.paths = {paths.begin(), paths.end()}};
+  for (const auto& [name, text] : sources) design.sources.push_back({name, text});
+  for (const auto& [name, value] : settings) design.settings.push_back({name, value});
+  new (place) Design(std::move(design));
+}
+
+}  // namespace
+
+}  // namespace polyfuse::python
+
+NB_MODULE(_core, core) {
+  using namespace polyfuse::python;
+  core.attr("VERSION") = POLYFUSE_VERSION;
+  nb::register_exception_translator(raise_in_python);
+  nb::class_<Design>(core, "Design").def("__init__", make_design);
+  bind_commands(core);
+  bind_sweep(core);
+}

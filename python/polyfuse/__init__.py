@@ -1,0 +1,40 @@
+"""Exact occupancy, reuse, traffic, energy and latency of fused accelerator workloads, and their kernels.
+
+A design is any number of paths, YAML texts and dicts:
+
+>>> import polyfuse
+>>> arch, mlp = polyfuse.CONFIGS / "arch/teaching.yaml", polyfuse.CONFIGS / "examples/fused_mlp.yaml"
+>>> polyfuse.evaluate(arch, mlp, settings={"FUSED": False}).fits
+True
+"""
+
+from pathlib import Path
+
+from . import _core
+from ._commands import describe, emit, evaluate, verify
+from ._errors import DesignWarning, DoesNotFitError, Error, InputError, InternalError
+from ._reports import Description, Kernels, Report, Verification
+from ._sweep import sweep
+
+__version__: str = _core.VERSION
+
+CONFIGS: Path = Path(__file__).parent / "configs"
+"""The folder of the architectures and examples that come with polyfuse."""
+
+__all__ = [
+    "CONFIGS",
+    "Description",
+    "DesignWarning",
+    "DoesNotFitError",
+    "Error",
+    "InputError",
+    "InternalError",
+    "Kernels",
+    "Report",
+    "Verification",
+    "describe",
+    "emit",
+    "evaluate",
+    "sweep",
+    "verify",
+]

@@ -1,0 +1,80 @@
+"""The commands on one design."""
+
+import json
+from collections.abc import Iterable
+from typing import Literal
+
+from . import _core
+from ._design import Design, Part, Path, Settings
+from ._errors import DoesNotFitError, InputError
+from ._reports import Description, Kernels, Report, Verification
+
+Target = Literal["cuda", "opencl"]
+
+
+def describe(*design: Part | Iterable[Part], settings: Settings = None) -> Description:
+    """Resolves a workload, and the architecture and the mapping if they are given.
+
+    `design` is paths, YAML texts and dicts, in any order. `settings` has what `--set` would give.
+    """
+    given = Design(design, settings)
+    with given.locating_errors():
+        answer = _core.describe(given.core)
+    given.warn(answer.warnings)
+    return Description(json.loads(answer.json), answer.text)
+
+
+def evaluate(
+    *design: Part | Iterable[Part],
+    settings: Settings = None,
+    engine: Literal["auto", "isl", "simulate"] = "auto",
+) -> Report:
+    """Counts and prices a mapping. One that does not fit still has a report: see its `fits` and `reason`.
+
+    `design` is paths, YAML texts and dicts, in any order. `settings` has what `--set` would give.
+    """
+    given = Design(design, settings)
+    with given.locating_errors():
+        answer = _core.evaluate(given.core, engine)
+    given.warn(answer.warnings)
+    return Report(json.loads(answer.json), answer.text, given.locate(answer.overflow))
+
+
+def emit(
+    *design: Part | Iterable[Part],
+    settings: Settings = None,
+    target: Target = "cuda",
+    name: str | None = None,
+    folder: Path | None = None,
+) -> Kernels:
+    """Makes GPU kernels for a mapping, and writes their files if a `folder` is given.
+
+    `name` is that of the host function and the files; by default, that of the mapping's file.
+    """
+    if "" in (name, folder):
+        raise InputError(f"polyfuse: the {'name' if name == '' else 'folder'} is empty")
+    given = Design(design, settings)
+    with given.locating_errors():
+        answer = _core.emit(given.core, target, name, folder)
+    given.warn(answer.warnings)
+    if answer.overflow:
+        raise DoesNotFitError(given.locate(answer.overflow))
+    return Kernels(json.loads(answer.json), answer.text, dict(answer.files))
+
+
+def verify(
+    *design: Part | Iterable[Part], settings: Settings = None, target: Target = "cuda", device: str = ""
+) -> Verification:
+    """Runs a mapping's kernels, and checks their results and traffic. The result is false if they differ.
+
+    `device` is a part of the name of an OpenCL device.
+    """
+    if device and target != "opencl":
+        raise InputError("polyfuse: device chooses an OpenCL device; add target='opencl'")
+    given = Design(design, settings)
+    with given.locating_errors():
+        answer = _core.verify(given.core, target, device)
+    given.warn(answer.warnings)
+    if answer.overflow:
+        raise DoesNotFitError(given.locate(answer.overflow))
+    return Verification(json.loads(answer.json), answer.text, answer.passed)

@@ -1,0 +1,77 @@
+"""The arguments that name a design, and the messages that point back into them."""
+
+import os
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+from . import _core, _yaml
+from ._errors import DesignWarning, InputError
+
+Path: TypeAlias = str | os.PathLike[str]
+Part: TypeAlias = Path | Mapping[str, Any]
+Settings: TypeAlias = Mapping[str, object] | None
+
+_LINE_OF_DICT = re.compile(r"(<dict \d+>):(\d+)")
+
+
+def _is_text(part: str) -> bool:
+    return "\n" in part or (": " in part and not os.path.exists(part))
+
+
+class Design:
+    """Paths, YAML texts and dicts. Messages call the last two `<text N>` and `<dict N>`, by position."""
+
+    def __init__(self, parts: Iterable[Part | Iterable[Part]], settings: Settings) -> None:
+        self._paths: list[Path] = []
+        self._sources: list[tuple[str, str]] = []
+        self._places: dict[str, tuple[str, ...]] = {}
+        for argument in parts:
+            is_one = isinstance(argument, str | bytes | Mapping) or not isinstance(argument, Iterable)
+            for part in [argument] if is_one else argument:  # type: ignore[union-attr]
+                self._add(part)
+        if not self._paths and not self._sources:
+            raise InputError("polyfuse: give the design as paths, YAML text or dicts")
+        given = [(name, _yaml.setting(name, value)) for name, value in (settings or {}).items()]
+        self.core = _core.Design(self._paths, self._sources, given)
+
+    def _add(self, part: object) -> None:
+        position = len(self._paths) + len(self._sources) + 1
+        if isinstance(part, Mapping):
+            name = f"<dict {position}>"
+            lines, self._places[name] = zip(*_yaml.lines(part, name), strict=True)
+            self._sources.append((name, "\n".join(lines)))
+        elif isinstance(part, str) and _is_text(part):
+            self._sources.append((f"<text {position}>", part))
+        elif isinstance(part, str | os.PathLike):
+            self._paths.append(part)
+        else:
+            raise TypeError(f"a design is made of paths, YAML text and dicts, not of {type(part).__name__}")
+
+    @property
+    def has_dicts(self) -> bool:
+        return bool(self._places)
+
+    def locate(self, message: str) -> str:
+        """Replaces the lines of a dict's YAML, which nobody has seen, with its keys."""
+
+        def place(match: re.Match[str]) -> str:
+            places = self._places.get(match[1], ())
+            return places[int(match[2]) - 1] if 0 < int(match[2]) <= len(places) else match[0]
+
+        return _LINE_OF_DICT.sub(place, message)
+
+    @contextmanager
+    def locating_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            error.args = (self.locate(str(error)),)
+            raise
+
+    def warn(self, messages: Iterable[str]) -> None:
+        """Blames the caller of the public function that calls this."""
+        for message in messages:
+            warnings.warn(self.locate(message), DesignWarning, stacklevel=3)

@@ -1,0 +1,90 @@
+"""What the commands return: their JSON as a mapping, which shows itself as their tables."""
+
+import html
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from ._errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class _Result(Mapping[str, Any]):
+    _TABLES: ClassVar[tuple[str, ...]]
+
+    def __init__(self, data: dict[str, Any], text: str) -> None:
+        self._data = data
+        self._text = text.rstrip("\n")
+
+    def __getitem__(self, key: str) -> Any:
+        return self._data[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._data)
+
+    def __len__(self) -> int:
+        return len(self._data)
+
+    def __repr__(self) -> str:
+        return self._text
+
+    def _repr_html_(self) -> str:
+        return f'<pre style="white-space: pre; overflow-x: auto">{html.escape(self._text)}</pre>'
+
+    def table(self, key: str) -> "pd.DataFrame":
+        """One of the JSON's lists, or of its maps from names, with a row for each entry."""
+        import pandas as pd
+
+        if key not in self._TABLES:
+            raise InputError(f"polyfuse: unknown table {key!r}; choose one of {', '.join(self._TABLES)}")
+        entries = self._data[key]
+        if isinstance(entries, list):
+            return pd.DataFrame(entries)
+        return pd.DataFrame(list(entries.values()), index=list(entries))
+
+
+class Description(_Result):
+    """The resolved workload, with the keys of `polyfuse describe --json`."""
+
+    _TABLES = ("einsums", "tensors")
+
+
+class Report(_Result):
+    """What a mapping costs, with the keys of `polyfuse evaluate --json`."""
+
+    _TABLES = ("einsums", "components", "memories", "fanouts", "holders", "pipelines")
+
+    def __init__(self, data: dict[str, Any], text: str, reason: str) -> None:
+        super().__init__(data, f"{text}\n{reason}")
+        self.energy: float | None = data["energy"]
+        """In joules. None if it depends on a cost that the architecture does not give."""
+        self.latency: float | None = data["latency"]
+        """In seconds, or None likewise."""
+        self.fits: bool = data["fits"]
+        self.reason: str | None = reason or None
+        """What takes the room, if the mapping does not fit."""
+
+
+class Kernels(_Result):
+    """A mapping's kernels, with the keys of `launch.json`."""
+
+    _TABLES = ("tensors", "launches")
+
+    def __init__(self, data: dict[str, Any], text: str, files: dict[str, str]) -> None:
+        super().__init__(data, text)
+        self.files = files
+        """The text of each file, by name."""
+
+
+class Verification(_Result):
+    """How the kernels ran, with the keys of `polyfuse verify --json`. It is true only if they passed."""
+
+    _TABLES = ("judges",)
+
+    def __init__(self, data: dict[str, Any], text: str, passed: bool) -> None:
+        super().__init__(data, text)
+        self.passed = passed
+
+    def __bool__(self) -> bool:
+        return self.passed

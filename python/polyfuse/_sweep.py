@@ -1,0 +1,108 @@
+"""One design at many values."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, TypeAlias
+
+from . import _core, _yaml
+from ._design import Design, Part, Path, Settings
+from ._errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from distributed import Client
+
+Points: TypeAlias = "Path | pd.DataFrame | Iterable[Mapping[str, object]]"
+
+
+def _axis(name: str, values: object) -> str | list[str]:
+    if isinstance(values, str):
+        return values
+    if isinstance(values, Mapping) or not isinstance(values, Iterable):
+        raise TypeError(f"vary[{name!r}] must be a list of values, or a text such as '16..1024*2'")
+    if isinstance(values, range) and values.step > 0 and values:  # It may be too long to list.
+        return f"{values[0]}..{values[-1]}+{values.step}"
+    listed = [_yaml.setting(name, value) for value in values]
+    if not listed:
+        raise InputError(f"polyfuse: vary[{name!r}] has no values")
+    return listed
+
+
+def _points(points: Points) -> Path | tuple[list[str], list[str]]:
+    import pandas as pd
+
+    if isinstance(points, str | os.PathLike):
+        return points
+    if isinstance(points, pd.DataFrame):
+        names = [str(name) for name in points.columns]
+        rows = points.itertuples(index=False, name=None)
+        return names, [_yaml.setting(*cell) for row in rows for cell in zip(names, row, strict=True)]
+    names, values = [], []
+    for number, point in enumerate(points):
+        if not isinstance(point, Mapping):
+            raise TypeError("points must be a DataFrame, a list of dicts or the path of a CSV file")
+        if number == 0:
+            names = list(point)
+        if point.keys() != set(names):
+            raise InputError(
+                f"polyfuse: points[{number}] has the keys {list(point)}, but the first has {names}"
+            )
+        values += [_yaml.setting(name, point[name]) for name in names]
+    return names, values
+
+
+def sweep(
+    *design: Part | Iterable[Part],
+    vary: Mapping[str, str | Iterable[object]] | None = None,
+    points: "Points | None" = None,
+    settings: Settings = None,
+    where: str = "",
+    pareto: str | Iterable[str] = (),
+    jobs: int | None = None,
+    client: "Client | None" = None,
+    chunk_size: int | None = None,
+    progress: Callable[[int, int], object] | None = None,
+) -> "pd.DataFrame":
+    """Evaluates a design at many values. Each point is a row, also if it is wrong or does not fit.
+
+    Args:
+        design: Paths, YAML texts and dicts, in any order.
+        vary: Names to their values: a list, a range, or a text as after `--vary`, such as "16..1024*2".
+            All combinations are taken, and the last name changes fastest.
+        points: Chosen points, as a DataFrame, a list of dicts or the path of a CSV file.
+        settings: What `--set` would give, for all points.
+        where: A condition on the columns, which a row must meet.
+        pareto: Columns of which only the front is kept. Less is better, or more after "max:".
+        jobs: Local threads; by default, one for each core.
+        client: A `dask.distributed.Client`, whose workers then do the work. They need none of the files.
+        chunk_size: Points in one of Dask's tasks.
+        progress: Called now and then with the points that are done, and their total.
+    """
+    # Importing pandas takes far longer than an evaluation, so it waits until it is needed.
+    from . import _dask, _frame
+
+    for argument, count in {"jobs": jobs, "chunk_size": chunk_size}.items():
+        if count is not None and count < 1:
+            raise InputError(f"polyfuse: {argument} must be at least 1, not {count}")
+    axes = [(name, _axis(name, values)) for name, values in (vary or {}).items()]
+    goals = (
+        [goal.strip() for goal in pareto.split(",") if pareto] if isinstance(pareto, str) else list(pareto)
+    )
+    given = Design(design, settings)
+    with given.locating_errors():
+        prepared = _core.Sweep.prepare(
+            given.core, axes, None if points is None else _points(points), where, goals
+        )
+        if client is None or prepared.size == 0:
+            columns, warnings = prepared.table(0, prepared.size, jobs=jobs or 0, progress=progress)
+            frame = _frame.from_chunks([columns])
+        else:
+            chunks, warnings = _dask.run(prepared, client, chunk_size, progress)
+            frame = _frame.from_chunks(chunks)
+            if goals:  # The front of all points is the front of the chunks' fronts.
+                columns, _ = prepared.table(0, prepared.size, only=frame["point"].tolist(), jobs=jobs or 0)
+                frame = _frame.from_chunks([columns])
+    given.warn(warnings)
+    if given.has_dicts:
+        frame["reason"] = frame["reason"].map(given.locate, na_action="ignore").astype(frame["reason"].dtype)
+    return frame

@@ -1,0 +1,11 @@
+foreach(name commands sweep dask docs)
+  if(POLYFUSE_PYTHON_PACKAGE)
+    find_package(Python REQUIRED)
+    add_test(NAME python_${name} COMMAND ${Python_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
+    set_tests_properties(python_${name} PROPERTIES ENVIRONMENT
+                         "POLYFUSE=$<TARGET_FILE:polyfuse>;PYTHONPATH=${PROJECT_BINARY_DIR}/python:${PROJECT_SOURCE_DIR}/tests/apps")
+  else()
+    add_test(NAME python_${name} COMMAND sh -c "echo 'POLYFUSE_PYTHON_PACKAGE is OFF; see docs/development.md'; exit 77")
+  endif()
+  set_tests_properties(python_${name} PROPERTIES SKIP_RETURN_CODE 77)
+endforeach()

@@ -26,6 +26,7 @@ constexpr std::string_view kRecordHeading = "polyfuse sweep record 1";
 SweepFile::SweepFile(std::string path, const Sweep& sweep, const RowPrinter& printer, std::string options)
     : path_(std::move(path)), sweep_(sweep), printer_(printer), options_(std::move(options)) {
   const bool is_standard = path_ == "-" || path_ == "/dev/stdout";
+  is_new_ = ::access(path_.c_str(), F_OK) != 0;
   descriptor_ =
       is_standard ? ::dup(STDOUT_FILENO) : ::open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND, 0666);
   struct stat file {};
@@ -54,7 +55,7 @@ void SweepFile::start() {
 void SweepFile::resume(SweepRun& how, bool is_front, bool has_gaps) {
   if (!is_regular_) throw InputError({}, "polyfuse: --resume finishes a regular file; give -o FILE");
   const bool is_empty = ::lseek(descriptor_, 0, SEEK_END) == 0;
-  if (is_empty && ::access(record_path(path_).c_str(), F_OK) != 0) return start();
+  if (is_new_ || (is_empty && ::access(record_path(path_).c_str(), F_OK) != 0)) return start();
   read_record(how);
   if (is_front) return start();
   keep_rows(how, has_gaps);

@@ -43,6 +43,7 @@ class SweepFile {
   const RowPrinter& printer_;
   std::string options_;
   int descriptor_ = -1;
+  bool is_new_ = false;
   bool is_regular_ = false;
   std::string front_;     ///< The next point, and the front of those before it.
   std::string recorded_;  ///< What the record has now.

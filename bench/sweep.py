@@ -84,7 +84,7 @@ def compare(options: argparse.Namespace) -> bool:
             row = sweeper.row({**point, "buffer_bytes": PEER_BUFFER})
             for ours, theirs in ((row["energy"], peer.energy), (row["latency"], peer.latency)):
                 agrees &= math.isclose(float(ours), theirs, rel_tol=TOLERANCE)
-        halos = sweeper.time(CONVOLUTIONS, ["rows=1..56", "columns=1..56", "keep=True,False"], 1)
+        halos = sweeper.time(CONVOLUTIONS, ["ROWS=1..56", "COLUMNS=1..56", "KEEP=True,False"], 1)
         buffers = sweeper.time(MATMULS, ["buffer_bytes=1..50000"], 1)
         million = sweeper.time(MATMULS, [*TILES, "buffer_bytes=1024..102400+1024"], 2)
 

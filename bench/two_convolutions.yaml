@@ -1,6 +1,7 @@
 # Two fused 3 x 3 convolutions for configs/arch/eyeriss_like.yaml, in tiles whose halos are kept or recomputed.
-variables: {rows: 8, columns: 8, keep: true}
-
+{% set ROWS = ROWS | default(8) %}
+{% set COLUMNS = COLUMNS | default(8) %}
+{% set KEEP = KEEP | default(True) %}
 workload:
   rank_sizes: {H: 116, W: 116, Y: 114, X: 114, P: 112, Q: 112, R: 3, S: 3, C: 16, K: 16}
   bits_per_value: {All: 16}
@@ -12,9 +13,9 @@ mapping:
   nodes:
   - !Storage {component: Dram, tensors: [Image, First, Second, Out]}
   - !Storage {component: Global, tensors: [First, Second]}
-  - !Temporal {rank_variable: p, tile_shape: rows}
-  - !Temporal {rank_variable: q, tile_shape: columns}
-  - !Storage {component: Global, tensors: [Mid], retain: keep}
+  - !Temporal {rank_variable: p, tile_shape: {{ROWS}}}
+  - !Temporal {rank_variable: q, tile_shape: {{COLUMNS}}}
+  - !Storage {component: Global, tensors: [Mid], retain: {{KEEP}}}
   - !Sequential
     nodes:
     - !Nested

@@ -240,6 +240,12 @@ class Resume(ProgramTest):
         self.record.unlink()
         self.assertIn("there is no", refusal())
 
+    def test_the_record_of_a_deleted_file_does_not_count(self):
+        self.resume(*SMALL, "--json")
+        self.output.unlink()
+        self.resume(*SMALL)
+        self.assertEqual(self.output.read_text(), self.polyfuse(*SMALL).stdout)
+
     def test_two_sweeps_cannot_write_one_file(self):
         def is_refused():
             return self.size() > 0 and "another sweep" in self.resume(*SMALL, status=2).stderr

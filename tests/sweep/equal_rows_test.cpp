@@ -266,6 +266,16 @@ TEST(EqualRows, Examples) {
   EXPECT_EQ(example({"arch/edge_npu", "networks/vgg_front"}, {{"TILE", "7,8"}, {"RECOMPUTE", "True,False"}}),
             3);
   EXPECT_EQ(example({"gpu/matmul"}, {{"M", "64,100"}, {"GPU", "a100,h100"}}), 4);
+  EXPECT_EQ(example({"gpu/matmul_w4a16"}, {{"M", "64,150"}, {"K", "128,168"}}), 4);
+}
+
+TEST(EqualRows, ConstraintsFollowTheValues) {
+  const SweepRequest request =
+      design_with({{"KEEP", "All if x > 2 else Mid | In"}, {"TILE", "y"}}, {{"y", "1,2"}, {"x", "2,3,2"}});
+  EXPECT_EQ(expect_equal_rows(request).renderings, 1);
+  std::vector<bool> is_broken;
+  for (const SweepRow& row : rows_of(Sweep(request))) is_broken.push_back(row.constraint_violations > 0);
+  EXPECT_THAT(is_broken, testing::ElementsAre(false, true, false, false, true, false));
 }
 
 TEST(EqualRows, Timeloop) {

@@ -132,7 +132,9 @@ ChosenPoints read_points_file(const std::string& path) {
   if (file.find('\0') != std::string::npos)
     throw InputError(rows.location(), "this is not text; save it as CSV in UTF-8");
   ChosenPoints points;
-  if (!rows.next(points.names))
+  // Excel reads the delimiter from such a line.
+  if (rows.next(points.names) && points.names[0] == "sep=") rows.next(points.names);
+  if (points.names.empty())
     throw InputError(rows.location(), "the file is empty; its first row must name the variables");
   // pandas and R write their own numbers of the rows first, under no name.
   const std::size_t unnamed = points.names[0].empty() ? 1 : 0;

@@ -85,7 +85,9 @@ Answer run_emit(const Design& design, const std::string& target, const std::opti
       write_folder(*folder, emission.files, inputs);
     }
     answer.json = emission.files.back().text;
-    answer.text = emission_text(emission, folder.value_or(""));
+    Emission written = emission;
+    if (!folder) written.files.clear();
+    answer.text = emission_text(written, folder.value_or(""));
     for (const EmittedFile& file : emission.files) answer.files.emplace_back(file.name, file.text);
   });
 }

@@ -1,5 +1,6 @@
 """The arguments that name a design, and the messages that point back into them."""
 
+import io
 import os
 import re
 import warnings
@@ -29,12 +30,17 @@ class Design:
         self._sources: list[tuple[str, str]] = []
         self._places: dict[str, tuple[str, ...]] = {}
         for argument in parts:
-            is_one = isinstance(argument, str | bytes | Mapping) or not isinstance(argument, Iterable)
+            is_one = isinstance(argument, str | bytes | Mapping | io.IOBase) or not isinstance(
+                argument, Iterable
+            )
             for part in [argument] if is_one else argument:  # type: ignore[union-attr]
                 self._add(part)
         if not self._paths and not self._sources:
             raise InputError("polyfuse: give the design as paths, YAML text or dicts")
-        given = [(name, _yaml.setting(name, value)) for name, value in (settings or {}).items()]
+        given = [
+            (name, _yaml.setting(name, value))
+            for name, value in ({} if settings is None else settings).items()
+        ]
         self.core = _core.Design(self._paths, self._sources, given)
 
     def _add(self, part: object) -> None:

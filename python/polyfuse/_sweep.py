@@ -32,6 +32,8 @@ def _points(points: Points) -> Path | tuple[list[str], list[str]]:
     import pandas as pd
 
     if isinstance(points, str | os.PathLike):
+        if points == "":
+            raise InputError("polyfuse: the path of the points is empty")
         return points
     if isinstance(points, pd.DataFrame):
         names = [str(name) for name in points.columns]
@@ -56,7 +58,7 @@ def sweep(
     vary: Mapping[str, str | Iterable[object]] | None = None,
     points: "Points | None" = None,
     settings: Settings = None,
-    where: str = "",
+    where: str | None = None,
     pareto: str | Iterable[str] = (),
     jobs: int | None = None,
     client: "Client | None" = None,
@@ -91,7 +93,7 @@ def sweep(
     given = Design(design, settings)
     with given.locating_errors():
         prepared = _core.Sweep.prepare(
-            given.core, axes, None if points is None else _points(points), where, goals
+            given.core, axes, None if points is None else _points(points), where or "", goals
         )
         if client is None or prepared.size == 0:
             columns, warnings = prepared.table(0, prepared.size, jobs=jobs or 0, progress=progress)

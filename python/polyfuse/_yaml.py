@@ -1,5 +1,6 @@
 """Python values as the YAML that polyfuse reads."""
 
+import itertools
 import json
 import math
 import numbers
@@ -9,8 +10,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ._errors import InputError
 
-_MAX_DEPTH = 256  # That of the YAML reader. It also ends a dict that contains itself.
-_PLAIN = re.compile(r"(?!(?:null|Null|NULL)$)[A-Za-z_][\w.]*", re.ASCII)
+# These end a dict that contains itself, or one part over and over.
+_MAX_DEPTH = 256
+_MAX_LINES = 500_000
+_PLAIN = re.compile(r"(?!(?:null|Null|NULL)$)\w[\w.+*/|&~()<>= -]*(?<! )", re.ASCII)
 _TAG = re.compile(r"!\w+", re.ASCII)
 
 
@@ -38,8 +41,7 @@ def _scalar(value: object, place: str) -> str:
     raise TypeError(f"{place}: a value of type {type(value).__name__} has no form in YAML")
 
 
-def lines(value: object, place: str, depth: int = 0) -> Iterator[tuple[str, str]]:
-    """Yields each line of YAML with the place that it stands for, such as `place['nodes'][2]`."""
+def _lines(value: object, place: str, depth: int) -> Iterator[tuple[str, str]]:
     if depth > _MAX_DEPTH:
         raise InputError(f"{place[:80]}...: it is nested more deeply than the limit of {_MAX_DEPTH}")
     if hasattr(value, "tolist"):  # NumPy's arrays and scalars
@@ -47,7 +49,7 @@ def lines(value: object, place: str, depth: int = 0) -> Iterator[tuple[str, str]
     children: list[tuple[str, object, object]]
     if isinstance(value, Mapping):
         if len(value) == 1 and _TAG.fullmatch(tag := str(next(iter(value)))):
-            yield from _prefixed(f"{tag} ", lines(value[tag], f"{place}[{tag!r}]", depth + 1))
+            yield from _prefixed(f"{tag} ", _lines(value[tag], f"{place}[{tag!r}]", depth + 1))
             return
         opening, closing = "{}"
         children = [(f"{_scalar(key, place)}: ", key, child) for key, child in value.items()]
@@ -60,7 +62,7 @@ def lines(value: object, place: str, depth: int = 0) -> Iterator[tuple[str, str]
     yield opening, place
     for position, (prefix, key, child) in enumerate(children):
         separator = ", " if position > 0 else ""
-        yield from _prefixed(separator + prefix, lines(child, f"{place}[{key!r}]", depth + 1))
+        yield from _prefixed(separator + prefix, _lines(child, f"{place}[{key!r}]", depth + 1))
     yield closing, place
 
 
@@ -68,6 +70,14 @@ def _prefixed(prefix: str, rest: Iterator[tuple[str, str]]) -> Iterator[tuple[st
     first, place = next(rest)
     yield prefix + first, place
     yield from rest
+
+
+def lines(value: object, place: str) -> list[tuple[str, str]]:
+    """Each line of YAML with the place that it stands for, such as `place['nodes'][2]`."""
+    first = list(itertools.islice(_lines(value, place, 0), _MAX_LINES + 1))
+    if len(first) > _MAX_LINES:
+        raise InputError(f"{place}: written out, it is longer than the limit of {_MAX_LINES} lines")
+    return first
 
 
 def setting(name: str, value: object) -> str:

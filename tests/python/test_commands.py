@@ -1,6 +1,7 @@
 """describe, evaluate, emit and verify give what the program gives."""
 
 import doctest
+import io
 import os
 import pickle
 import unittest
@@ -152,6 +153,7 @@ class Designs(PackageTest):
             ([cyclic], polyfuse.InputError, "nested more deeply"),
             ([as_dict(tile=float("nan"))], polyfuse.InputError, r"\['tile_shape'\]: the value is missing"),
             ([as_dict(tile=object())], TypeError, r"\['tile_shape'\]: a value of type object"),
+            ([io.StringIO(TEXT)], TypeError, "not of StringIO"),
             ([7], TypeError, "not of int"),
             ([b"workload: {}"], TypeError, "not of bytes"),
         ]:
@@ -195,7 +197,9 @@ class Kernels(PackageTest):
                 self.assertEqual({file.name: file.read_text() for file in folder.iterdir()}, kernels.files)
 
     def test_emit_needs_no_folder(self):
-        self.assertIn("__global__", polyfuse.emit(GPU_MATMUL).files["matmul.cu"])
+        kernels = polyfuse.emit(GPU_MATMUL)
+        self.assertIn("__global__", kernels.files["matmul.cu"])
+        self.assertNotIn("Wrote", repr(kernels))
 
     def test_kernels_need_a_mapping_that_fits(self):
         text = GPU_MATMUL.read_text().replace("arch/", f"{GPU_MATMUL.parent}/arch/")

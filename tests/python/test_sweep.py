@@ -122,6 +122,7 @@ class Arguments(PackageTest):
             ({"vary": {"ROWS": [1, np.nan]}}, polyfuse.InputError, "ROWS: the value is missing"),
             ({"points": pd.DataFrame({"ROWS": [1, None]}, dtype="Int64")}, polyfuse.InputError, "is missing"),
             ({"points": [{"ROWS": 1}, {"HIDDEN": 1}]}, polyfuse.InputError, r"points\[1\] has the keys"),
+            ({"vary": TILES, "points": ""}, polyfuse.InputError, "is empty"),
             ({"points": {"ROWS": [1]}}, TypeError, "a list of dicts"),
             ({"vary": TILES, "jobs": 0}, polyfuse.InputError, "jobs must be at least 1"),
             ({"vary": TILES, "pareto": ["enrgy"]}, polyfuse.InputError, "did you mean 'energy'"),

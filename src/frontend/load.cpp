@@ -137,7 +137,7 @@ void read_workload_section(const Roots& roots, const Nothing& /*given*/, const C
 void read_architecture_section(const Roots& roots, const NamedWorkload& given, const Context& context,
                                Architecture& read) {
   Blueprint blueprint = read_architecture(*roots[0], context);
-  blueprint.architecture.models = evaluate_architecture(blueprint, *roots[1], *given.sets, context);
+  blueprint.architecture.models = evaluate_architecture(blueprint, *roots[1], given.sets.value(), context);
   read = std::move(blueprint.architecture);
 }
 
@@ -181,7 +181,7 @@ void read_sections(const Node& sections, Settings& settings, Budget& budget, Omi
   }
   if (const Node* mapping = sections.find("mapping")) {
     if (spec.architecture) {
-      spec.mapping = read_mapping(*mapping, *named.value.sets, *spec.architecture, context);
+      spec.mapping = read_mapping(*mapping, named.value.sets.value(), *spec.architecture, context);
       spec.mapping->location = location_of("mapping");
     } else {
       spec.warnings.push_back(

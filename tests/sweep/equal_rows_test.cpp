@@ -138,7 +138,9 @@ mapping:
 }
 
 // Values come back, so that what was remembered is used again after other values and after errors.
-const SweepAxis kNumbers = {"x", "2,3,-1,2,0,4,2.5,3,True,4.0"};
+SweepAxis numbers() {
+  return {"x", "2,3,-1,2,0,4,2.5,3,True,4.0"};
+}
 
 TEST(EqualRows, ANumberReachesEveryFieldWithoutRendering) {
   for (const char* field : {"M", "BITS", "INSTANCES", "STRIDE", "ENERGY", "RATE", "SIZE", "FANOUT", "LATENCY",
@@ -148,7 +150,7 @@ TEST(EqualRows, ANumberReachesEveryFieldWithoutRendering) {
       SCOPED_TRACE(std::string(field) + ": " + form);
       const Outcome outcome = expect_equal_rows(design_with(
           {{field, form}, {"TOP", "{% set twice = 2 * x %}"}, {"VARIABLES", "derived: x + 1, x: 1"}},
-          {kNumbers}));
+          {numbers()}));
       EXPECT_GE(outcome.different, 3);
       EXPECT_EQ(outcome.renderings, 1);
     }
@@ -173,21 +175,21 @@ TEST(EqualRows, ANumberTakesDetoursWithoutRendering) {
       {{"TILE", "1{{x | abs | int}}"}}};
   for (const auto& fillings : designs) {
     SCOPED_TRACE(testing::PrintToString(fillings));
-    const Outcome outcome = expect_equal_rows(design_with(fillings, {kNumbers}));
+    const Outcome outcome = expect_equal_rows(design_with(fillings, {numbers()}));
     EXPECT_GE(outcome.different, 2);
     EXPECT_EQ(outcome.renderings, 1);
   }
 }
 
 TEST(EqualRows, ASettingThatDependsOnAVariedOneGivesItsOwnError) {
-  SweepRequest request = design_with({{"SIZE", "share"}}, {kNumbers});
+  SweepRequest request = design_with({{"SIZE", "share"}}, {numbers()});
   request.settings = {{"share", "4000 / x"}};
   EXPECT_EQ(expect_equal_rows(request).wrong, 2);
 }
 
 TEST(EqualRows, ASettingIsUnusedOnlyAtSomePoints) {
   for (const char* size : {"y if x > 2 else 700", "{{y if x > 2 else 700}}"}) {
-    EXPECT_GE(expect_equal_rows(design_with({{"SIZE", size}}, {{"y", "700,800"}, kNumbers})).different, 3);
+    EXPECT_GE(expect_equal_rows(design_with({{"SIZE", size}}, {{"y", "700,800"}, numbers()})).different, 3);
   }
 }
 
@@ -217,7 +219,7 @@ TEST(EqualRows, ANumberThatShapesTheTreeIsRenderedAgain) {
       {{"TITLE", "Qpolyfuse0blank7Q"}, {"TILE", "{{x}}"}}};
   for (const auto& fillings : designs) {
     SCOPED_TRACE(testing::PrintToString(fillings));
-    const Outcome outcome = expect_equal_rows(design_with(fillings, {kNumbers}));
+    const Outcome outcome = expect_equal_rows(design_with(fillings, {numbers()}));
     EXPECT_GE(outcome.different, 1);
     EXPECT_GT(outcome.renderings, 1);
   }
@@ -240,7 +242,7 @@ TEST(EqualRows, IncludedFiles) {
       {"{{include('size.yaml', x=x + 1)}}", false}};
   for (const auto& [size, is_parsed_once] : sizes) {
     SCOPED_TRACE(size);
-    SweepRequest request = design_with({{"SIZE", size}}, {kNumbers});
+    SweepRequest request = design_with({{"SIZE", size}}, {numbers()});
     request.sources[0].path = folder.write("d.yaml", "");
     const Outcome outcome = expect_equal_rows(request);
     EXPECT_GE(outcome.different, 3);

@@ -114,11 +114,9 @@ TEST(ChosenPoints, AreCrossedWithTheAxes) {
 
 TEST(ChosenPoints, ComeFromCsvAsProgramsWriteIt) {
   const Folder folder;
-  for (const char* text : {"a,b\n1,0.5\n2,x y\n",
-                           "\xEF\xBB\xBF"
-                           "a,b\r\n1,0.5\r\n,\r\n\r\n2,x y",
-                           "sep=;\ra;b;\r1;0,5;\r2;x y;", "a\tb\n1\t0.5\n2\tx y\n",
-                           "\"a\", \"b\"\n \"1\" ,0.5\n2,\"x y\"\n", ",a,b\n0,1,0.5\n1,2,x y\n"}) {
+  for (const char* text :
+       {"a,b\n1,0.5\n2,x y\n", "\uFEFFa,b\r\n1,0.5\r\n,\r\n\r\n2,x y", "sep=;\ra;b;\r1;0,5;\r2;x y;",
+        "a\tb\n1\t0.5\n2\tx y\n", "\"a\", \"b\"\n \"1\" ,0.5\n2,\"x y\"\n", ",a,b\n0,1,0.5\n1,2,x y\n"}) {
     const SweepPoints points = read_points(folder.write("p.csv", text));
     EXPECT_THAT(points.names, ElementsAre("a", "b")) << text;
     EXPECT_THAT(points.values, ElementsAre("1", "0.5", "2", "x y")) << text;

@@ -7,6 +7,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <cmath>
 #include <condition_variable>
 #include <thread>
 
@@ -95,8 +96,7 @@ class Producer {
       maker.make(points_.at(position), batch.rows, batch.warnings);
     }
     const double growth = std::min(2.0, kBatchTime / (Clock::now() - start + Clock::duration(1)));
-    length_ = std::clamp<std::uint64_t>(
-        static_cast<std::uint64_t>(static_cast<double>(length) * growth + 0.5), 1, kLongestBatch);
+    length_ = std::clamp<std::uint64_t>(std::llround(static_cast<double>(length) * growth), 1, kLongestBatch);
     return batch;
   }
 

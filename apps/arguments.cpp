@@ -44,7 +44,7 @@ struct CommandHelp {
 
 constexpr const char* kJsonHelp = "Write JSON instead of tables";
 constexpr const char* kOutputHelp = "Write to this file instead of standard output";
-constexpr std::array<CommandHelp, 5> kCommands = {{
+constexpr std::array<CommandHelp, 6> kCommands = {{
     {Command::Describe, "describe", "Show the resolved workload, and the architecture and mapping if given",
      kJsonHelp, "Write the design to this file as resolved YAML, or the JSON with --json"},
     {Command::Evaluate, "evaluate", "Count and price a mapping", kJsonHelp, kOutputHelp},
@@ -54,7 +54,33 @@ constexpr std::array<CommandHelp, 5> kCommands = {{
      kOutputHelp},
     {Command::Sweep, "sweep", "Evaluate a design at many values, and write a row for each point",
      "Write the whole report of each point, as a line of JSON", kOutputHelp},
+    {Command::Search, "search", "Find the best mapping of a workload", kJsonHelp,
+     "Write the winner to this mapping file"},
 }};
+
+void add_search_options(CLI::App& command, SearchOptions& options) {
+  using Text = std::string;
+  command
+      .add_option_function<Text>(
+          "--objective", [&](const Text& name) { options.objective = parse_objective(name); },
+          "energy (the default), latency or edp")
+      ->type_name("NAME");
+  command
+      .add_option("--max-fused-loops", options.max_fused_loops,
+                  "The most loops that an einsum shares with others")
+      ->type_name("N");
+  command
+      .add_option_function<Text>(
+          "--pareto",
+          [&](const Text& name) { options.pareto = name.empty() ? Front::EnergyLatency : parse_front(name); },
+          "Find a front: energy,latency (the default) or traffic,buffer")
+      ->type_name("[FRONT]")
+      ->expected(0, 1);
+  command.add_flag("--even-tiles", options.even_tiles, "Keep to tiles that divide their ranges");
+  command.add_option("--time-limit", options.time_limit, "Stop with the best so far after this long")
+      ->type_name("SECONDS");
+  command.add_option("-j,--jobs", options.jobs, "Threads; by default one per core")->type_name("N");
+}
 
 void add_sweep_options(CLI::App& command, SweepArguments& options) {
   const auto add = [&](const char* name, auto& target, const char* type, const char* help) {
@@ -124,6 +150,7 @@ Arguments parse_arguments(int argc, const char* const* argv) {
   emit->add_flag("--dump-ir", arguments.dump_ir, "Print the kernel IR instead of a summary; needs no -o");
   verify->add_option("--device", arguments.device, "Run on the OpenCL device whose name contains this")
       ->type_name("TEXT");
+  add_search_options(*app.get_subcommand("search"), arguments.search);
 
   if (argc > 1 && argv[1][0] != '-' && std::ranges::find(commands, argv[1]) == commands.end()) {
     const std::string word = argv[1];
@@ -144,7 +171,7 @@ Arguments parse_arguments(int argc, const char* const* argv) {
     if (command->count("-o") > 0) arguments.output = output;
   }
   if (arguments.command == Command::Inform) {
-    refuse("give a command: describe, evaluate, emit, verify or sweep; see polyfuse --help");
+    refuse("give a command: describe, evaluate, emit, verify, sweep or search; see polyfuse --help");
   }
 
   for (const std::string& setting : settings) arguments.settings.push_back(parse_setting(setting));

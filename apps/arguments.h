@@ -6,12 +6,13 @@
 
 #include "polyfuse/codegen/emit.h"
 #include "polyfuse/driver/driver.h"
+#include "polyfuse/explore/search.h"
 #include "polyfuse/frontend/load.h"
 #include "sweep_command.h"
 
 namespace polyfuse::app {
 
-enum class Command { Describe, Evaluate, Emit, Verify, Sweep, Inform };
+enum class Command { Describe, Evaluate, Emit, Verify, Sweep, Search, Inform };
 
 struct Arguments {
   Command command = Command::Inform;
@@ -27,6 +28,7 @@ struct Arguments {
   bool dump_ir = false;
   std::string device;
   SweepArguments sweep;
+  SearchOptions search;
 };
 
 /// Throws InputError.

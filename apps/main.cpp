@@ -7,8 +7,10 @@
 #include "polyfuse/report/emission.h"
 #include "polyfuse/report/failure.h"
 #include "polyfuse/report/json.h"
+#include "polyfuse/report/search.h"
 #include "polyfuse/report/text.h"
 #include "polyfuse/report/verification.h"
+#include "search_command.h"
 
 namespace polyfuse::app {
 namespace {
@@ -101,6 +103,25 @@ ExitStatus run_on_kernels(const Arguments& arguments, const Spec& spec) {
                                             : run_verify(arguments, spec, emission);
 }
 
+ExitStatus run_search(const Arguments& arguments, const Spec& spec, const Omissions& omissions) {
+  if (omissions.keys.contains("mapper"))
+    warn({omissions.first.prefix(
+        "the section 'mapper' is not read; the search takes options, such as --max-fused-loops")});
+  try {
+    const SearchResult result = search_interactively(spec, arguments);
+    const FoundMapping& winner = result.mappings[result.winner];
+    warn(winner.evaluation.warnings);
+    if (arguments.output) write_file(*arguments.output, winner.text);
+    if (arguments.output == "-") return kDone;
+    write_standard_output(arguments.json ? search_json(result, arguments.search)
+                                         : search_text(result, arguments.search));
+    return kDone;
+  } catch (const NoMappingError& error) {
+    complain(error.what());
+    return kDoesNotFit;
+  }
+}
+
 ExitStatus run(const Arguments& arguments) {
   if (arguments.command == Command::Inform) {
     deliver(arguments, arguments.information);
@@ -114,6 +135,7 @@ ExitStatus run(const Arguments& arguments) {
   Omissions omissions;
   const Spec spec = load_files(arguments.files, arguments.settings, &omissions);
   if (arguments.command == Command::Describe) return run_describe(arguments, spec, omissions);
+  if (arguments.command == Command::Search) return run_search(arguments, spec, omissions);
   return arguments.command == Command::Evaluate ? run_evaluate(arguments, spec)
                                                 : run_on_kernels(arguments, spec);
 }

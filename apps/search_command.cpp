@@ -1,0 +1,59 @@
+#include "search_command.h"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <chrono>
+#include <csignal>
+#include <cstdio>
+
+#include "polyfuse/report/search.h"
+
+namespace polyfuse::app {
+namespace {
+
+std::atomic<bool> search_is_interrupted = false;
+
+void interrupt_search(int /*signal*/) {
+  search_is_interrupted = true;
+  std::signal(SIGINT, SIG_DFL);
+}
+
+/// A line on standard error that rewrites itself, and is gone at the end.
+class SearchStatusLine {
+ public:
+  SearchStatusLine() = default;
+  SearchStatusLine(const SearchStatusLine&) = delete;
+  SearchStatusLine& operator=(const SearchStatusLine&) = delete;
+  ~SearchStatusLine() {
+    if (is_shown_) std::fputs("\r\x1b[K", stderr);
+  }
+
+  void show(const SearchProgress& progress) {
+    if (std::chrono::steady_clock::now() < due_) return;
+    due_ = std::chrono::steady_clock::now() + kPause;
+    std::fputs(("\r\x1b[K" + search_progress_text(progress)).c_str(), stderr);
+    is_shown_ = true;
+  }
+
+ private:
+  static constexpr std::chrono::milliseconds kPause{200};
+
+  std::chrono::steady_clock::time_point due_ = std::chrono::steady_clock::now() + kPause;
+  bool is_shown_ = false;
+};
+
+}  // namespace
+
+SearchResult search_interactively(const Spec& spec, const Arguments& arguments) {
+  SearchOptions options = arguments.search;
+  if (arguments.output) options.file_name = *arguments.output;
+  SearchStatusLine line;
+  if (isatty(STDERR_FILENO) != 0)
+    options.progress = [&](const SearchProgress& progress) { line.show(progress); };
+  options.cancelled = [] { return search_is_interrupted.load(); };
+  std::signal(SIGINT, interrupt_search);
+  return search(spec, options);
+}
+
+}  // namespace polyfuse::app

@@ -1,0 +1,78 @@
+#include "explore/search/catalogue.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace polyfuse::mapper {
+namespace {
+
+constexpr std::size_t kMostHoldings = 4096;
+constexpr std::size_t kMostEntries = 400000;  // Of one route.
+constexpr int kStepsPerEntry = 8;
+
+bool fits_at_least(const Nest& nest, const Route& route, const Spread& spread, const Tariff& tariff) {
+  std::array<double, kMostLevels> bits{};
+  for (const Holder& holder : tariff.holders()) {
+    bits[holder.level] += holder.bits * nest.operands[holder.operand].size(tariff.inside(holder.level));
+    if (bits[holder.level] > capacity(nest, route, spread, holder.level)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+double capacity(const Nest& nest, const Route& route, const Spread& spread, int level) {
+  const int component = route.levels[level];
+  double bits = nest.model->components[component].size_bits;
+  if (nest.architecture->components[component].gpu != GpuMemory::Registers) return bits;
+  // The warps of a block share 65,536 registers. Half are left for addresses and for sums wider than their
+  // type.
+  for (std::size_t place = 0; place < spread.size(); ++place) {
+    if (nest.architecture->dimensions[route.dimensions[place]].gpu == GpuFanout::Warps) {
+      bits = std::min(bits, 65536 / (4 * std::ceil(volume(spread[place]) / 4)));
+    }
+  }
+  return bits / 2;
+}
+
+Catalogue make_catalogue(const Nest& nest, const Goal& goal, const std::vector<Route>& routes,
+                         const std::vector<std::vector<Usage>>& targets, std::span<const Anchor> anchors,
+                         const FusedSpread& fused) {
+  Catalogue catalogue;
+  Tariff tariff(nest, goal);
+  for (std::size_t number = 0; number < routes.size(); ++number) {
+    const Route& route = routes[number];
+    Catalogue::Shelf shelf{&route, list_holdings(nest, route, anchors, kMostHoldings, catalogue.is_complete)};
+    if (shelf.holdings.empty()) continue;
+    shelf.spreads = list_spreads(nest, route, fused, targets[number], kMostEntries / shelf.holdings.size(),
+                                 catalogue.is_complete);
+    for (int spread = 0; spread < std::ssize(shelf.spreads); ++spread) {
+      Extents in_time = nest.extents;
+      Steps steps{};
+      for (int axis = 0; axis < nest.axes; ++axis) {
+        for (const Extents& factors : shelf.spreads[spread])
+          in_time[axis] = ceil_divide(in_time[axis], factors[axis]);
+        steps[axis] = static_cast<double>(in_time[axis]);
+      }
+      tariff.set_spread(route, shelf.spreads[spread], steps);
+      for (int held = 0; held < std::ssize(shelf.holdings); ++held) {
+        catalogue.steps += kStepsPerEntry;
+        if (!obeys_fanout_rules(nest, route, shelf.spreads[spread], shelf.holdings[held]) ||
+            !tariff.set_holdings(shelf.holdings[held], anchors) ||
+            !fits_at_least(nest, route, shelf.spreads[spread], tariff))
+          continue;
+        Tally tally = tariff.base();
+        for (const Holder& holder : tariff.holders()) tariff.charge(holder, 1, in_time, tally);
+        catalogue.entries.push_back(
+            {tariff.score(tally), static_cast<int>(catalogue.shelves.size()), spread, held});
+      }
+    }
+    catalogue.shelves.push_back(std::move(shelf));
+  }
+  std::ranges::stable_sort(catalogue.entries, [](const Catalogue::Entry& a, const Catalogue::Entry& b) {
+    return std::tie(a.bound.first, a.bound.second) < std::tie(b.bound.first, b.bound.second);
+  });
+  return catalogue;
+}
+
+}  // namespace polyfuse::mapper

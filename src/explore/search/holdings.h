@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "explore/search/route.h"
+
+// Which memories hold which operands of one einsum.
+
+namespace polyfuse::mapper {
+
+/// The holder in which an einsum finds an operand, or leaves it. All einsums of the tensor share it.
+struct Anchor {
+  int component = -1;  ///< -1 leaves it open.
+  /// If it is not the home, the memory of that. Then the anchor is filled from there, or drained, once.
+  int backing = -1;
+  bool pays = false;  ///< Whether that traffic is booked to this einsum.
+
+  auto operator<=>(const Anchor&) const = default;  // NOLINT(modernize-use-nullptr)
+};
+
+/// By component, the operands that it holds.
+using Held = std::vector<MemberSet>;
+
+/// The ways to hold the operands beneath their anchors that the constraints allow and that fit with tiles of
+/// one element. It stops after `most`, and then clears `is_complete`.
+std::vector<Held> list_holdings(const Nest& nest, const Route& route, std::span<const Anchor> anchors,
+                                std::size_t most, bool& is_complete);
+
+}  // namespace polyfuse::mapper

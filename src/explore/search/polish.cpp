@@ -1,0 +1,266 @@
+#include "explore/search/polish.h"
+
+#include <algorithm>
+#include <bit>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "polyfuse/driver/driver.h"
+#include "polyfuse/spec/constraints.h"
+
+namespace polyfuse::mapper {
+namespace {
+
+constexpr int kMostTrialsPerPart = 200;
+
+void for_each_chain(Chain& chain, const std::function<void(Chain&)>& visit) {
+  visit(chain);
+  for (Chain& branch : chain.branches) for_each_chain(branch, visit);
+}
+
+const Compute& last_leaf(const Chain& chain) {
+  return chain.compute ? *chain.compute : last_leaf(chain.branches.back());
+}
+
+void renumber(Chain& chain, int offset) {
+  for_each_chain(chain, [&](Chain& one) {
+    if (one.compute) one.compute->einsum += offset;
+  });
+}
+
+bool has_window(const Operand& operand) {
+  return std::ranges::any_of(operand.projections[0], [](const IndexExpression& index) {
+    return std::popcount(index.variables()) > 1;
+  });
+}
+
+/// Climbs on a design that is one branch of a larger one, so that a trial's cost does not grow with the
+/// whole.
+class Climber {
+ public:
+  Climber(Spec& part, std::span<const EinsumSize> sizes, const Goal& goal, bool even_tiles, Effort& effort)
+      : part_(part),
+        sizes_(sizes),
+        goal_(goal),
+        even_tiles_(even_tiles),
+        effort_(effort),
+        best_(evaluate_if_valid(part)) {}
+
+  /// `chain` is the part of the design's mapping that may change. Returns whether it did.
+  bool climb(Chain& chain) {
+    int rounds = 0;
+    for (has_gained_ = best_.has_value(); std::exchange(has_gained_, false); ++rounds) sweep(chain, {});
+    return rounds > 1;
+  }
+
+ private:
+  Score score(const Evaluation& evaluation) const {
+    return goal_.score(evaluation.energy.value_or(0), evaluation.latency.value_or(0));
+  }
+
+  bool keeps_usage(const Evaluation& trial) const {
+    for (std::size_t turn = 0; turn < trial.counts.einsums.size(); ++turn) {
+      const EinsumCounts& counts = trial.counts.einsums[turn];
+      const ArchitectureModel& model = part_.architecture.value().models[counts.einsum];
+      for (std::size_t place = 0; place < counts.fanouts.size(); ++place) {
+        const FanoutUse& use = counts.fanouts[place];
+        const DimensionModel& dimension = model.dimensions[use.dimension];
+        const double usage =
+            use.reach.to_double() / static_cast<double>(dimension.fanout) * dimension.usage_scale;
+        if (use.reach < best_.value().counts.einsums[turn].fanouts[place].reach &&
+            usage < constraints_of(model).dimension(use.dimension).min_usage)
+          return false;
+      }
+    }
+    return true;
+  }
+
+  bool is_better() {
+    if (trials_ >= kMostTrialsPerPart || effort_.is_interrupted()) return false;
+    ++trials_;
+    std::optional<Evaluation> trial = evaluate_if_valid(part_);
+    if (!trial || goal_.covers(score(best_.value()), score(*trial)) || !keeps_usage(*trial)) return false;
+    best_ = std::move(trial);
+    return has_gained_ = true;
+  }
+
+  Index extent_of(const Chain& chain, const std::string& name,
+                  const std::map<std::string, Index>& tiles) const {
+    if (const auto tile = tiles.find(name); tile != tiles.end()) return tile->second;
+    const int einsum = last_leaf(chain).einsum;
+    const std::vector<std::string>& names = part_.workload.einsums[einsum].variables;
+    const Range range = sizes_[einsum].ranges[std::ranges::find(names, name) - names.begin()];
+    return range.last - range.first + 1;
+  }
+
+  /// Sizes with a few more or fewer iterations, and the one that fills a fanout beneath.
+  std::set<Index> neighbours(const Chain& chain, std::size_t place, Index extent) const {
+    const Loop& loop = std::get<Loop>(chain.nodes[place]);
+    const Index trips = ceil_divide(extent, loop.tile.size);
+    std::set<Index> sizes;
+    for (const Index other : {trips / 2, trips * 3 / 4, trips - 1, trips + 1}) {
+      if (other >= 1) sizes.insert(ceil_divide(extent, other));
+    }
+    const auto fanout = [&](const Loop& spatial) {
+      return part_.architecture.value().models[last_leaf(chain).einsum].dimensions[spatial.dimension].fanout;
+    };
+    if (loop.is_spatial()) sizes.insert(ceil_divide(extent, fanout(loop)));
+    for (std::size_t below = place + 1; below < chain.nodes.size(); ++below) {
+      const Loop* next = std::get_if<Loop>(&chain.nodes[below]);
+      if (next == nullptr || next->variables != loop.variables) continue;
+      if (next->is_spatial() && fanout(*next) <= extent / next->tile.size)
+        sizes.insert(fanout(*next) * next->tile.size);
+      break;
+    }
+    std::erase_if(sizes,
+                  [&](Index size) { return size == loop.tile.size || (even_tiles_ && extent % size != 0); });
+    return sizes;
+  }
+
+  void sweep(Chain& chain, std::map<std::string, Index> tiles) {
+    for (std::size_t place = 0; place < chain.nodes.size(); ++place) {
+      if (Storage* holder = std::get_if<Storage>(&chain.nodes[place])) {
+        if (!holder->retain && !tiles.empty()) try_retaining(*holder);
+        continue;
+      }
+      Loop& loop = std::get<Loop>(chain.nodes[place]);
+      const Index extent = extent_of(chain, loop.variables[0], tiles);
+      // The unit loops of one einsum stay as they are.
+      for (bool gains = loop.tile.size > 1 || !chain.compute; gains;) {
+        gains = false;
+        for (const Index size : neighbours(chain, place, extent)) {
+          const TileShape old = std::exchange(loop.tile, {size, size});
+          if (is_better()) {
+            gains = true;
+          } else {
+            loop.tile = old;
+          }
+        }
+      }
+      tiles[loop.variables[0]] = std::min(extent, loop.tile.size);
+    }
+    for (Chain& branch : chain.branches) sweep(branch, tiles);
+  }
+
+  void try_retaining(Storage& holder) {
+    const auto slides = [&](const Einsum& einsum) {
+      return std::ranges::any_of(einsum.operands, [&](const Operand& operand) {
+        return operand.tensor == holder.tensor && has_window(operand);
+      });
+    };
+    const Component& component = part_.architecture.value().components[holder.component];
+    if (component.kind != ComponentKind::Memory || std::ranges::none_of(part_.workload.einsums, slides))
+      return;
+    holder.retain = true;
+    if (!is_better()) holder.retain.reset();
+  }
+
+  Spec& part_;
+  std::span<const EinsumSize> sizes_;
+  const Goal& goal_;
+  bool even_tiles_;
+  Effort& effort_;
+  std::optional<Evaluation> best_;
+  int trials_ = 0;
+  bool has_gained_ = false;
+};
+
+/// A fused loop that had tiles of one may have grown, and AccelForge implies no unit loops.
+void complete_unit_loops(const Workload& workload, const WorkloadSize& size, Chain& chain,
+                         std::set<std::string> done) {
+  for (const auto& node : chain.nodes) {
+    const Loop* loop = std::get_if<Loop>(&node);
+    if (loop != nullptr && loop->tile.size == 1) done.insert(loop->variables[0]);
+  }
+  for (Chain& branch : chain.branches) complete_unit_loops(workload, size, branch, done);
+  if (!chain.compute) return;
+  const std::vector<std::string>& names = workload.einsums[chain.compute->einsum].variables;
+  for (std::size_t variable = 0; variable < names.size(); ++variable) {
+    const Range range = size.einsums[chain.compute->einsum].ranges[variable];
+    if (range.first < range.last && !done.contains(names[variable]))
+      chain.nodes.emplace_back(Loop{{names[variable]}});
+  }
+}
+
+/// Makes `part` the design of the einsums from `first` to before `end`. The root's holders of their tensors
+/// stay throughout, and the others that are live meanwhile come off the memories' sizes.
+void cut_out(const Spec& whole, const Evaluation& evaluation, const Chain& branch, int first, int end,
+             Spec& part) {
+  const std::vector<ArchitectureModel>& models = whole.architecture.value().models;
+  part.workload.einsums.assign(whole.workload.einsums.begin() + first, whole.workload.einsums.begin() + end);
+  part.architecture.value().models.assign(models.begin() + first, models.begin() + end);
+  Chain& root = part.mapping.emplace().root;
+  const auto& nodes = whole.mapping.value().root.nodes;
+  for (std::size_t place = 0; place < nodes.size(); ++place) {
+    const HolderCounts& counts = evaluation.counts.holders[place];
+    if (counts.first_live >= end || counts.last_live < first) continue;
+    if (std::ranges::any_of(counts.einsums, [&](int einsum) { return first <= einsum && einsum < end; })) {
+      Storage holder = std::get<Storage>(nodes[place]);
+      holder.retain = true;  // So that it does not stream.
+      holder.persistent |= counts.first_live < first || counts.last_live >= end;
+      root.nodes.emplace_back(holder);
+      continue;
+    }
+    for (ArchitectureModel& model : part.architecture.value().models) {
+      model.components[counts.component].size_bits -= evaluation.holders[place].bits.to_double();
+    }
+  }
+  renumber(root.branches.emplace_back(branch), -first);
+}
+
+}  // namespace
+
+std::optional<Mapping> polish(const Spec& spec, const WorkloadSize& size, const Goal& goal, bool even_tiles,
+                              Effort& effort) {
+  Spec part = spec;
+  Mapping mapping = spec.mapping.value();
+  const auto finish = [&](bool has_changed) -> std::optional<Mapping> {
+    if (!has_changed) return std::nullopt;
+    complete_unit_loops(spec.workload, size, mapping.root, {});
+    return std::move(mapping);
+  };
+  const auto is_loop = [](const auto& node) { return std::holds_alternative<Loop>(node); };
+  if (mapping.root.compute || std::ranges::any_of(mapping.root.nodes, is_loop)) {
+    const bool has_changed =
+        Climber(part, size.einsums, goal, even_tiles, effort).climb(part.mapping.value().root);
+    mapping = part.mapping.value();
+    return finish(has_changed);
+  }
+  const Evaluation evaluation = evaluate(spec);
+  bool has_changed = false;
+  int first = 0;
+  for (Chain& branch : mapping.root.branches) {
+    if (effort.is_interrupted()) break;
+    effort.report(first);
+    const int end = last_leaf(branch).einsum + 1;
+    cut_out(spec, evaluation, branch, first, end, part);
+    Chain& own = part.mapping.value().root.branches[0];
+    if (Climber(part, std::span(size.einsums).subspan(first), goal, even_tiles, effort).climb(own)) {
+      renumber(branch = own, first);
+      has_changed = true;
+    }
+    first = end;
+  }
+  return finish(has_changed);
+}
+
+std::optional<WorkloadSize> round_extents(const Workload& workload, const WorkloadSize& size) {
+  WorkloadSize rounded = size;
+  bool has_changed = false;
+  for (std::size_t einsum = 0; einsum < workload.einsums.size(); ++einsum) {
+    if (std::ranges::any_of(workload.einsums[einsum].operands, has_window)) return std::nullopt;
+    EinsumSize& own = rounded.einsums[einsum];
+    for (Range& range : own.ranges) {
+      const auto extent = static_cast<std::uint64_t>(range.last - range.first + 1);
+      if (extent >> std::countr_zero(extent) <= 15) continue;
+      const Index unit = Index{1} << (std::bit_width(extent) - 4);
+      range.last = range.first + ceil_divide(static_cast<Index>(extent), unit) * unit - 1;
+      own.operations = own.operations / extent * (range.last - range.first + 1) + own.operations % extent;
+      has_changed = true;
+    }
+  }
+  return has_changed ? std::optional(rounded) : std::nullopt;
+}
+
+}  // namespace polyfuse::mapper

@@ -1,0 +1,112 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "polyfuse/driver/driver.h"
+#include "polyfuse/explore/search.h"
+#include "polyfuse/frontend/load.h"
+#include "search/designs.h"
+#include "search/exhaustive.h"
+
+namespace polyfuse::testing {
+namespace {
+
+using Point = std::pair<double, double>;
+
+Point cost_of(const FoundMapping& found) {
+  return {found.evaluation.energy.value(), found.evaluation.latency.value()};
+}
+
+std::vector<Point> costs_of(const SearchResult& result) {
+  std::vector<Point> points;
+  points.reserve(result.mappings.size());
+  for (const FoundMapping& found : result.mappings) points.push_back(cost_of(found));
+  return points;
+}
+
+double product(const Point& point) {
+  return point.first * point.second;
+}
+
+/// All costs here are exact in a double. Returns the winner for energy, if there is one.
+std::string expect_as_enumerated(const std::string& design, int fused_loops) {
+  SCOPED_TRACE(design);
+  const Spec spec = read_design(design);
+  std::vector<Point> front;
+  for (const Point& point : enumerate_costs(spec, fused_loops)) {
+    if (front.empty() || point.second < front.back().second) front.push_back(point);
+  }
+  const auto best = [&](Objective objective, Front pareto = Front::None) {
+    SearchResult result = search(spec, {objective, fused_loops, pareto, true});
+    EXPECT_TRUE(result.proven) << result.doubt;
+    return result;
+  };
+  if (front.empty()) {
+    EXPECT_THROW(best(Objective::Energy), NoMappingError);
+    return "";
+  }
+  const FoundMapping frugal = best(Objective::Energy).mappings[0];
+  EXPECT_EQ(cost_of(frugal), front.front()) << frugal.text;
+  EXPECT_EQ(cost_of(best(Objective::Latency).mappings[0]), front.back());
+  EXPECT_EQ(product(cost_of(best(Objective::Edp).mappings[0])),
+            product(std::ranges::min(front, {}, product)));
+  EXPECT_EQ(costs_of(best(Objective::Energy, Front::EnergyLatency)), front);
+  return frugal.text;
+}
+
+bool has_fused_loop(const std::string& mapping) {
+  const std::size_t first_leaf = mapping.find("!Compute");
+  return mapping.rfind("!Temporal", mapping.rfind("!Sequential", first_leaf)) != std::string::npos;
+}
+
+TEST(Optimality, OneEinsumOnAFanout) {
+  for (int seed = 0; seed < seed_count(8); ++seed) expect_as_enumerated(tiny_einsum(seed), 0);
+}
+
+TEST(Optimality, Chains) {
+  int fused = 0;
+  for (int seed = 0; seed < seed_count(8); ++seed) {
+    fused +=
+        has_fused_loop(expect_as_enumerated(tiny_chain(seed, seed % 4 == 3 ? 3 : 2), seed % 3 == 2 ? 1 : 2))
+            ? 1
+            : 0;
+  }
+  EXPECT_GE(fused, 2);
+}
+
+// A result is proven only if the search's own figures for every mapping that it passed on were those of
+// `evaluate`. Fronts pass on many.
+TEST(OwnCosts, AreThoseOfEvaluate) {
+  for (int seed = 0; seed < seed_count(40); ++seed) {
+    const std::string design = varied_design(seed);
+    SCOPED_TRACE(design);
+    const Spec spec = read_design(design);
+    const SearchResult by_cost = search(spec, {Objective::Edp, 2, Front::EnergyLatency, true});
+    const SearchResult by_room = search(spec, {Objective::Energy, 1, Front::TrafficBuffer, true});
+    const SearchResult single = search(spec, {Objective::Edp, 2, Front::None, true});
+    for (const SearchResult* result : {&by_cost, &by_room, &single})
+      EXPECT_TRUE(result->proven) << result->doubt;
+    const double least = product(cost_of(by_cost.mappings[by_cost.winner]));
+    EXPECT_NEAR(product(cost_of(single.mappings[0])), least, least * 1e-9);
+  }
+}
+
+TEST(Winner, ReadsBackAndDoesNotDependOnTheThreads) {
+  for (int seed = 100; seed < 110; ++seed) {
+    const std::string design = varied_design(seed);
+    SCOPED_TRACE(design);
+    const Spec spec = read_design(design);
+    const FoundMapping found = search(spec, {.jobs = 1, .file_name = "found.yaml"}).mappings[0];
+    EXPECT_EQ(search(spec, {.jobs = 4}).mappings[0].text, found.text);
+    const Evaluation again = evaluate(load_sources({{"design.yaml", design}, {"found.yaml", found.text}}));
+    EXPECT_EQ(again.counts, found.evaluation.counts);
+    for (std::size_t holder = 0; holder < again.counts.holders.size(); ++holder) {
+      EXPECT_EQ(again.counts.holders[holder].location.str(),
+                found.evaluation.counts.holders[holder].location.str());
+    }
+  }
+}
+
+}  // namespace
+}  // namespace polyfuse::testing

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "cost/actions.h"
+#include "polyfuse/spec/quantization.h"
+
 namespace polyfuse::cost {
 namespace {
 
@@ -22,6 +25,23 @@ void warn_of_unused_holders(const Workload& workload, const Architecture& archit
     evaluation.warnings.push_back(holder.location.prefix(
         fmt::format("no einsum beneath this node uses '{}', copies aside, so '{}' holds none of it here",
                     workload.tensors[holder.tensor].name, architecture.components[holder.component].name)));
+  }
+}
+
+void warn_of_packed_widths(const Workload& workload, const Architecture& architecture,
+                           Evaluation& evaluation) {
+  for (const HolderCounts& holder : evaluation.counts.holders) {
+    const int whole = workload.tensors[holder.tensor].part_of;
+    if (whole < 0 || holder.einsums.empty()) continue;
+    const Tensor& tensor = workload.tensors[whole];
+    const int einsum = holder.einsums.front();
+    const OperandModel& model = operand_model(
+        workload.einsums[einsum], architecture.models[einsum].components[holder.component], whole);
+    if (holder.tensor != tensor.quantization->words || model.bits_per_value == tensor.bits_per_value)
+      continue;
+    evaluation.warnings.push_back(holder.location.prefix(
+        fmt::format("'{}' is packed here, so the 'bits_per_value' that '{}' has for it does not apply",
+                    tensor.name, architecture.components[holder.component].name)));
   }
 }
 
@@ -91,6 +111,7 @@ class FreeMoves {
 void warn_of_mapping(const Spec& spec, Evaluation& evaluation) {
   warn_of_padding(spec.workload, evaluation);
   warn_of_unused_holders(spec.workload, spec.architecture.value(), evaluation);
+  warn_of_packed_widths(spec.workload, spec.architecture.value(), evaluation);
   if (spec.mapping) FreeMoves(spec, evaluation.warnings).visit(spec.mapping->root, false);
 }
 

@@ -84,7 +84,7 @@ std::string tensor_table(const Workload& workload, const WorkloadSize& size) {
   for (std::size_t position = 0; position < workload.tensors.size(); ++position) {
     const Tensor& tensor = workload.tensors[position];
     std::string role = !is_written[position] ? "input" : is_read[position] ? "intermediate" : "output";
-    if (tensor.quantization) role += fmt::format(", decoded from {} bits", tensor.quantization->bits);
+    if (tensor.quantization) role += ", quantized";
     if (tensor.part_of >= 0) role = "stores " + workload.tensors[tensor.part_of].name;
     if (tensor.persistent) role += ", persistent";
     const Count elements = size.elements[position];
@@ -131,6 +131,21 @@ std::string layout_table(const Workload& workload) {
     if (tensor.order) table.add({tensor.name, layout_words(tensor)});
   }
   return "\n" + table.str();
+}
+
+/// Empty if no tensor has one.
+std::string quantization_table(const Workload& workload) {
+  Table table("<><<");
+  table.add({"Tensor", "Bits", "Packed along", "A scale for"});
+  bool has_rows = false;
+  for (const Tensor& tensor : workload.tensors) {
+    if (!tensor.quantization) continue;
+    const Quantization& scheme = *tensor.quantization;
+    table.add({tensor.name, std::to_string(scheme.bits), tensor.ranks.at(scheme.packed_rank),
+               scheme.block.empty() ? "all" : named_values(tensor, scheme.block)});
+    has_rows = true;
+  }
+  return has_rows ? "\n" + table.str() : "";
 }
 
 const char* kind_name(ComponentKind kind) {
@@ -280,7 +295,7 @@ class TreePrinter {
 
 std::string description_text(const Spec& spec, const WorkloadSize& size) {
   std::string text = einsum_table(spec.workload, size) + "\n" + tensor_table(spec.workload, size);
-  text += layout_table(spec.workload);
+  text += layout_table(spec.workload) + quantization_table(spec.workload);
   if (!spec.architecture) return text;
   text += "\n" + component_table(*spec.architecture);
   if (spec.mapping) text += "\n" + TreePrinter(spec.workload, *spec.architecture).print(*spec.mapping);

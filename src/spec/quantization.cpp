@@ -41,14 +41,14 @@ Operand part_operand(const Operand& whole, const Quantization& scheme, int part)
   return operand;
 }
 
-/// An action moves as many bits of a part as it would of the decoded values.
-void model_part(ArchitectureModel& model, std::size_t whole, Index bits) {
+/// Where actions count values and not bits, an element of the part counts as `values` of them.
+void model_part(ArchitectureModel& model, std::size_t whole, Index bits, int values) {
   for (ComponentModel& component : model.components) {
     if (component.operands.empty()) continue;
     OperandModel part = component.operands[whole];
     for (ActionRatio& ratio : part.ratios) {
-      ratio = {ratio.actions * static_cast<double>(bits),
-               ratio.values * static_cast<double>(part.bits_per_value)};
+      const bool counts_bits = ratio.actions == static_cast<double>(part.bits_per_value);
+      ratio.actions = static_cast<double>(counts_bits ? bits : values);
     }
     part.bits_per_value = bits;
     component.operands.push_back(part);
@@ -152,8 +152,9 @@ void add_parts(Spec& spec) {
       if (scheme == nullptr) continue;
       for (const int part : {scheme->words, scheme->scales}) {
         operands.push_back(part_operand(operands[whole], *scheme, part));
-        if (spec.architecture)
-          model_part(spec.architecture->models[number], whole, workload.tensors[part].bits_per_value);
+        if (!spec.architecture) continue;
+        model_part(spec.architecture->models[number], whole, workload.tensors[part].bits_per_value,
+                   part == scheme->words ? scheme->per_word() : 1);
       }
     }
   }

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <fstream>
 #include <iostream>
+#include <regex>
 
 #include "kernels/property_trial.h"
 #include "verify/process.h"
@@ -13,6 +14,7 @@
 // For a longer run: POLYFUSE_PROPERTY_COUNT=600 kernels_test --gtest_filter=Property.RandomDesigns
 //   POLYFUSE_PROPERTY_SEED    the first seed
 //   POLYFUSE_PROPERTY_STEP    between seeds; the number of kinds keeps to the first seed's kind
+//   POLYFUSE_PROPERTY_ONLY    a regular expression that a design must contain, or it is passed over
 //   POLYFUSE_PROPERTY_TARGET  cuda, opencl, or nvcc, which only compiles: with no warning and no local memory
 //   POLYFUSE_PROPERTY_FOLDER  receives each design that fails or is refused, as drawn and shrunk
 
@@ -69,6 +71,7 @@ class Batch {
  private:
   void run(std::uint64_t seed) {
     const DrawnDesign design = random_gpu_design(seed);
+    if (!std::regex_search(design.yaml, std::regex(setting("POLYFUSE_PROPERTY_ONLY", "")))) return;
     if (judge_ == Judge::Oclgrind && design.workload.kind == Kind::WarpTiles) return;
     // It stays behind if the program crashes.
     const std::filesystem::path running = folder_ / fmt::format("running-{}.yaml", seed);

@@ -7,6 +7,7 @@
 #include "polyfuse/driver/driver.h"
 #include "polyfuse/frontend/write.h"
 #include "polyfuse/report/json.h"
+#include "polyfuse/report/verification.h"
 #include "polyfuse/spec/quantization.h"
 #include "spec/refusal_of.h"
 
@@ -93,6 +94,39 @@ TEST(Quantization, AWarpDecodesWhatItHolds) {
   expect_refused(design, 9, "'decode: on_load'");
   design.nodes[1] = "!Storage {component: Fragments, tensors: [A, B, C], decode: on_load}";
   expect_refused(design, 9, "'B.scales' in known registers");
+}
+
+TEST(Quantization, TilesMayStraddleBlocks) {
+  SmallDesign design = quantized("B: {bits: 4, block: {K: 5, N: 16}}", ", decode: on_load");
+  design.sizes.replace(design.sizes.find("N: 8, K: 6"), 10, "N: 37, K: 23");
+  design.nodes.insert(design.nodes.begin() + 2, "!Temporal {rank_variable: n, tile_shape: 10}");
+  const Spec spec = design.load();
+  const Verification verification =
+      Verifier({.on_device = false}).verify(spec, emit(spec, evaluate(spec), Target::Cuda, "d"));
+  EXPECT_TRUE(verification.passed()) << verification_text(verification);
+}
+
+// B is 6 words and 1 scale, which are 48 values and 1, or 7 x 32 bits.
+TEST(Quantization, ActionsCountBitsOrValues) {
+  const auto with = [](const std::string& keys) {
+    return load_sources({{"d.yaml", R"(
+workload: {rank_sizes: {K: 6, N: 8}, element_types: f32, quantization: {B: {bits: 4}}, einsums: ["C[k, n] = B[k, n]"]}
+mapping: {nodes: [!Storage {component: Far, tensors: [B]}, !Storage {component: Near, tensors: [B, C]},
+                  !Compute {einsum: C, component: Core}]}
+arch:
+  nodes:
+  - !Memory {name: Far, size: inf, )" + keys +
+                                        R"(,
+             actions: [{name: read, energy: 1, throughput: 1}, {name: write, energy: 1, throughput: 1}]}
+  - !Memory {name: Near, size: inf, component_class: Dummy}
+  - !Compute {name: Core, component_class: Dummy}
+)"}});
+  };
+  EXPECT_EQ(evaluate(with("bits_per_action: 16")).energy, 14);
+  EXPECT_EQ(evaluate(with("values_per_action: {B: 8}")).energy, 6.125);
+  const Evaluation narrowed = evaluate(with("bits_per_value: {B: 8}"));
+  EXPECT_EQ(narrowed.energy, 7 * 32);
+  EXPECT_THAT(narrowed.warnings, testing::ElementsAre(testing::HasSubstr("does not apply")));
 }
 
 TEST(Quantization, WarnsIfFewThreadsDecode) {

@@ -151,13 +151,17 @@ class SharedDecoder {
     const int axis = axis_variable(rank);
     Binding binding = nest.binding();
     binding[axis] = variable(kUnbound);
-    Points points = by_keys(words.around(axis), axis).substituted(binding);
-    if (!unit_.empty()) {
-      const Index count = edge(rank) / scheme_.divisor(scheme_.words, rank);
-      if (count == 1) return unit_[rank];
-      points = points & Points::between(variable(kUnbound) - count * unit_[rank], {0, count - 1});
-    }
-    return nest.cover(name(rank, rank == scheme_.packed_rank ? "_word" : ""), points);
+    const Points in_tile = by_keys(words.around(axis), axis).substituted(binding);
+    const std::string counter = name(rank, rank == scheme_.packed_rank ? "_word" : "");
+    if (unit_.empty()) return nest.cover(counter, in_tile);
+    const Index count = edge(rank) / scheme_.divisor(scheme_.words, rank);
+    if (count == 1) return unit_[rank];
+    const auto in_unit = [&](const Form& word) {
+      return Points::between(word - count * unit_[rank], {0, count - 1});
+    };
+    Form word = nest.cover(counter, in_tile & in_unit(variable(kUnbound)));
+    nest.require(in_unit(word));  // A loop only covers its points.
+    return word;
   }
 
   ir::Body for_each_word() {

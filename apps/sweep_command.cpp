@@ -78,7 +78,8 @@ SweepRequest make_request(const Arguments& arguments) {
       refuse_option("--vary takes NAME=VALUES, not '" + text + "'");
     request.axes.push_back({text.substr(0, equals), text.substr(equals + 1)});
   }
-  if (!options.where.empty()) request.where = fmt::format("({})", fmt::join(options.where, ") and ("));
+  if (options.where.size() == 1) request.where = options.where[0];
+  if (options.where.size() > 1) request.where = fmt::format("({})", fmt::join(options.where, ") and ("));
   return request;
 }
 

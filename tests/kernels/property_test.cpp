@@ -141,7 +141,8 @@ TEST(Property, RandomDesigns) {
   batch.run(std::stoull(setting("POLYFUSE_PROPERTY_SEED", std::to_string(kQuickSeed))), count, step);
   batch.expect_few_refusals();
   // OpenCL has neither the tiles of a warp nor the wrappers that some features are named for.
-  if (count >= kQuickCount && step == 1 && target != "opencl") batch.expect_every_feature();
+  const bool takes_all = step == 1 && setting("POLYFUSE_PROPERTY_ONLY", "").empty();
+  if (count >= kQuickCount && takes_all && target != "opencl") batch.expect_every_feature();
 }
 
 TEST(Property, OneOfEachKindUnderOclgrind) {

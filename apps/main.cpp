@@ -104,9 +104,7 @@ ExitStatus run_on_kernels(const Arguments& arguments, const Spec& spec) {
 }
 
 ExitStatus run_search(const Arguments& arguments, const Spec& spec, const Omissions& omissions) {
-  if (omissions.keys.contains("mapper"))
-    warn({omissions.first.prefix(
-        "the section 'mapper' is not read; the search takes options, such as --max-fused-loops")});
+  warn(search_warnings(omissions));
   try {
     const SearchResult result = search_interactively(spec, arguments);
     const FoundMapping& winner = result.mappings[result.winner];

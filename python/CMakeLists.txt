@@ -5,7 +5,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 # In a domain of its own, its translator of exceptions does not see those of other modules.
 nanobind_add_module(polyfuse_python NB_DOMAIN polyfuse NB_SUPPRESS_WARNINGS
-                    bindings/commands.cpp bindings/module.cpp bindings/sweep.cpp)
+                    bindings/commands.cpp bindings/module.cpp bindings/search.cpp bindings/sweep.cpp)
 target_compile_definitions(polyfuse_python PRIVATE POLYFUSE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(polyfuse_python PRIVATE polyfuse::polyfuse)
 # Another module of the process may have its own isl or fmt code under the same names.

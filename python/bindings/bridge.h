@@ -8,6 +8,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "polyfuse/driver/driver.h"
 #include "polyfuse/frontend/load.h"
 #include "polyfuse/spec/interrupt.h"
 
@@ -43,6 +44,20 @@ auto without_gil(const Work& work) {
   return *std::move(result);
 }
 
+inline Spec load(const Design& design, Omissions* omissions = nullptr) {
+  std::vector<Source> sources = read_files(design.paths);
+  sources.insert(sources.end(), design.sources.begin(), design.sources.end());
+  return load_sources(sources, design.settings, omissions);
+}
+
+/// The files that no output may replace.
+inline std::vector<std::string> inputs_of(const Design& design, const Spec& spec) {
+  std::vector<std::string> inputs = source_files(spec);
+  inputs.insert(inputs.end(), design.paths.begin(), design.paths.end());
+  return inputs;
+}
+
+void bind_search(nb::module_& core);
 void bind_commands(nb::module_& core);
 void bind_sweep(nb::module_& core);
 

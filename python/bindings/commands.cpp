@@ -24,12 +24,6 @@ struct Answer {
   }
 };
 
-Spec load(const Design& design) {
-  std::vector<Source> sources = read_files(design.paths);
-  sources.insert(sources.end(), design.sources.begin(), design.sources.end());
-  return load_sources(sources, design.settings);
-}
-
 Answer begin_answer(const Spec& spec, const Evaluation& evaluation) {
   Answer answer;
   answer.warn(evaluation.warnings);
@@ -79,11 +73,7 @@ Answer with_kernels(const Design& design, const std::string& target_name,
 Answer run_emit(const Design& design, const std::string& target, const std::optional<std::string>& name,
                 const std::optional<std::filesystem::path>& folder) {
   return with_kernels(design, target, name, [&](const Spec& spec, const Emission& emission, Answer& answer) {
-    if (folder) {
-      std::vector<std::string> inputs = source_files(spec);
-      inputs.insert(inputs.end(), design.paths.begin(), design.paths.end());
-      write_folder(*folder, emission.files, inputs);
-    }
+    if (folder) write_folder(*folder, emission.files, inputs_of(design, spec));
     answer.json = emission.files.back().text;
     Emission written = emission;
     if (!folder) written.files.clear();

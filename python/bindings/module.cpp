@@ -1,4 +1,5 @@
 #include "bridge.h"
+#include "polyfuse/explore/search.h"
 #include "polyfuse/report/failure.h"
 
 namespace polyfuse::python {
@@ -13,8 +14,9 @@ void raise_in_python(const std::exception_ptr& thrown, void* /*unused*/) try {
   PyErr_NoMemory();
 } catch (const std::exception& error) {
   const Failure failure = failure_of(error);
-  const nb::object type =
-      nb::module_::import_("polyfuse._errors").attr(failure.is_our_fault ? "InternalError" : "InputError");
+  const char* name = failure.is_our_fault ? "InternalError" : "InputError";
+  if (dynamic_cast<const NoMappingError*>(&error) != nullptr) name = "DoesNotFitError";
+  const nb::object type = nb::module_::import_("polyfuse._errors").attr(name);
   PyErr_SetString(type.ptr(), failure.message.c_str());
 }
 
@@ -36,5 +38,6 @@ NB_MODULE(_core, core) {
   nb::register_exception_translator(raise_in_python);
   nb::class_<Design>(core, "Design").def("__init__", make_design);
   bind_commands(core);
+  bind_search(core);
   bind_sweep(core);
 }

@@ -13,7 +13,8 @@ from pathlib import Path
 from . import _core
 from ._commands import describe, emit, evaluate, verify
 from ._errors import DesignWarning, DoesNotFitError, Error, InputError, InternalError
-from ._reports import Description, Kernels, Report, Verification
+from ._reports import Description, Kernels, Report, SearchReport, Verification
+from ._search import SearchInterrupted, search
 from ._sweep import sweep
 
 __version__: str = _core.VERSION
@@ -31,10 +32,13 @@ __all__ = [
     "InternalError",
     "Kernels",
     "Report",
+    "SearchInterrupted",
+    "SearchReport",
     "Verification",
     "describe",
     "emit",
     "evaluate",
+    "search",
     "sweep",
     "verify",
 ]

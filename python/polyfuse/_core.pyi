@@ -26,6 +26,18 @@ def evaluate(design: Design, engine: str, /) -> Answer: ...
 def emit(design: Design, target: str, name: str | None, folder: _Path | None) -> Answer: ...
 def verify(design: Design, target: str, device: str, /) -> Answer: ...
 
+# The JSON, the tables, the warnings, and the exception of a signal that ended the search.
+def search(
+    design: Design,
+    objective: str,
+    max_fused_loops: int | None,
+    pareto: str | None,
+    even_tiles: bool,
+    time_limit: float | None,
+    jobs: int,
+    output: _Path | None,
+) -> tuple[str, str, list[str], BaseException | None]: ...
+
 class Sweep:
     size: int
     @staticmethod

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 from . import _core, _yaml
-from ._errors import DesignWarning, InputError
+from ._errors import DesignWarning, Error, InputError
 
 Path: TypeAlias = str | os.PathLike[str]
 Part: TypeAlias = Path | Mapping[str, Any]
@@ -73,7 +73,7 @@ class Design:
     def locating_errors(self) -> Iterator[None]:
         try:
             yield
-        except InputError as error:
+        except Error as error:
             error.args = (self.locate(str(error)),)
             raise
 

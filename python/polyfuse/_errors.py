@@ -14,7 +14,7 @@ class InputError(Error, ValueError):
 
 
 class DoesNotFitError(Error):
-    """The mapping exceeds a memory or a fanout, so it has no kernels."""
+    """The mapping exceeds a memory or a fanout and so has no kernels, or a search found no mapping."""
 
     __module__ = "polyfuse"
 

@@ -66,6 +66,24 @@ class Report(_Result):
         """What takes the room, if the mapping does not fit."""
 
 
+class SearchReport(Report):
+    """The report of the best mapping that was found, with the keys of `polyfuse search --json`."""
+
+    def __init__(self, data: dict[str, Any], text: str) -> None:
+        super().__init__(data, text, reason="")
+        self.mapping: str = data["search"]["mapping"]
+        """The text of a mapping file."""
+        self.proven: bool = data["search"]["proven"]
+        """Whether no mapping of the searched space is better."""
+
+    @property
+    def front(self) -> "pd.DataFrame":
+        """A row for each mapping of the front that was asked for."""
+        import pandas as pd
+
+        return pd.DataFrame(self["search"]["front"])
+
+
 class Kernels(_Result):
     """A mapping's kernels, with the keys of `launch.json`."""
 

@@ -69,6 +69,12 @@ std::string search_text(const SearchResult& result, const SearchOptions& options
               : fmt::format("Not proven best: {}.\n", doubt));
 }
 
+std::vector<std::string> search_warnings(const Omissions& omissions) {
+  if (!omissions.keys.contains("mapper")) return {};
+  return {omissions.first.prefix(
+      "the section 'mapper' is not read; the search takes options, such as --max-fused-loops")};
+}
+
 std::string search_progress_text(const SearchProgress& progress) {
   std::string text =
       fmt::format("{}: einsum {} of {}", progress.stage, progress.einsums_done + 1, progress.einsums);

@@ -18,4 +18,4 @@ assert polyfuse.sweep(mlp, vary={"buffer_bytes": [2048, 4096]})["fits"].tolist()
 
 polyfuse.emit(polyfuse.CONFIGS / "gpu/matmul.yaml", folder="kernels")
 assert "__global__" in Path("kernels/matmul.cu").read_text()
-print("The package evaluates, sweeps and emits.")
+print(f"On Python {sys.version.split()[0]}, the package evaluates, sweeps and emits.")

@@ -58,9 +58,10 @@ class PackageTest(ProgramTest):
         presser.start()
         faulthandler.dump_traceback_later(100, exit=True)
         try:
-            with self.assertRaises(KeyboardInterrupt):
+            with self.assertRaises(KeyboardInterrupt) as caught:
                 work()
         finally:
             faulthandler.cancel_dump_traceback_later()
             ended.set()
             presser.join()
+        return caught.exception

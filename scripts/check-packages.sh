@@ -86,6 +86,10 @@ for way in "$@"; do
     echo "unknown way to install '$way'; choose from library, deb, wheel and git" >&2
     exit 2
   fi
+  if [[ $way == git ]] && ! git rev-parse --quiet --verify HEAD >/dev/null; then
+    echo "git: skipped, because this folder has no commits"
+    continue
+  fi
   SECONDS=0
   "check_$way"
   echo "$way: passed in $SECONDS s"

@@ -21,8 +21,10 @@ class SignalWatch {
     return raised_.has_value();
   }
 
-  void rethrow() const {
-    if (raised_) throw *raised_;
+  void rethrow() {
+    if (!raised_) return;
+    raised_->restore();
+    throw nb::python_error();
   }
   nb::object exception() const { return raised_ ? nb::borrow(raised_->value()) : nb::none(); }
 

@@ -1,7 +1,7 @@
 foreach(name commands search sweep dask docs)
   if(POLYFUSE_PYTHON_PACKAGE)
     find_package(Python REQUIRED)
-    add_test(NAME python_${name} COMMAND ${Python_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
+    add_test(NAME python_${name} COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
     set_tests_properties(python_${name} PROPERTIES ENVIRONMENT
                          "POLYFUSE=$<TARGET_FILE:polyfuse>;PYTHONPATH=${PROJECT_BINARY_DIR}/python:${PROJECT_SOURCE_DIR}/tests/apps")
   else()

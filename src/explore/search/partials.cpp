@@ -120,6 +120,16 @@ class PartialFinder {
     return true;
   }
 
+  /// A copy moves its input anew whenever a loop above the lower of its homes goes on.
+  double copies() const {
+    double times = 1;
+    for (int depth = 0; depth < std::max(site_.depths[0], site_.depths[1]); ++depth) {
+      const FusedLoop& loop = site_.loops[depth];
+      if (loop.dimension < 0 && !has(nest_.operands[1 - nest_.output].relevant(), loop.axis)) times *= loop.trips;
+    }
+    return times;
+  }
+
   void explore(const Catalogue::Entry& entry) {
     const Catalogue::Shelf& shelf = query_.catalogue.shelves[entry.shelf];
     route_ = shelf.route;
@@ -129,7 +139,7 @@ class PartialFinder {
     if (!divide_tile()) return;
     result_.steps += kStepsPerTariff;
     tariff_.set_spread(*route_, *spread_, steps_);
-    if (!tariff_.set_holdings(*held_, site_.anchors)) return;
+    if (!tariff_.set_holdings(*held_, site_.anchors, nest_.einsum->is_copy ? copies() : 1)) return;
 
     pools_.clear();
     bits_ = {};

@@ -139,7 +139,7 @@ void Tariff::connect(int operand, int parent, int child, const Held& held) {
   if (!is_leaf) add_flow(operand, child, component, kWrite, skips, true, true);
 }
 
-void Tariff::charge_copy(std::span<const Anchor> anchors) {
+void Tariff::charge_copy(std::span<const Anchor> anchors, double copies) {
   const int input = 1 - nest_.output;
   const auto home = [&](int operand) {
     return anchors[operand].backing >= 0 ? anchors[operand].backing : anchors[operand].component;
@@ -149,11 +149,11 @@ void Tariff::charge_copy(std::span<const Anchor> anchors) {
   if (source == target) return;
   const Flow read = flow(input, route_->level_of(source), std::max(source, target), 1, 0);
   const Flow write = flow(input, route_->level_of(target), std::max(source, target), 0, 1);
-  book(read, once(input, read), base_);
-  book(write, once(input, write), base_);
+  book(read, copies * once(input, read), base_);
+  book(write, copies * once(input, write), base_);
 }
 
-bool Tariff::set_holdings(const Held& held, std::span<const Anchor> anchors) {
+bool Tariff::set_holdings(const Held& held, std::span<const Anchor> anchors, double copies) {
   holders_.clear();
   flows_.clear();
   base_ = {.energy = compute_energy_};
@@ -163,7 +163,7 @@ bool Tariff::set_holdings(const Held& held, std::span<const Anchor> anchors) {
     if (held[route_->levels[level]] != 0 && !route_->timers[level].is_idle()) timed_ |= bit(level);
   }
   if (nest_.einsum->is_copy) {
-    charge_copy(anchors);
+    charge_copy(anchors, copies);
     return true;
   }
   const int operands = static_cast<int>(anchors.size());

@@ -38,8 +38,8 @@ class Tariff {
 
   /// Call it before set_holdings().
   void set_spread(const Route& route, const Spread& spread, const Steps& steps);
-  /// Returns false if a tensor that may be fetched only once cannot be.
-  bool set_holdings(const Held& held, std::span<const Anchor> anchors);
+  /// Returns false if a tensor that may be fetched only once cannot be. A copy moves its input `copies` times.
+  bool set_holdings(const Held& held, std::span<const Anchor> anchors, double copies = 1);
 
   /// Those beneath the anchors, by level and then operand. Tolls are left out.
   const std::vector<Holder>& holders() const { return holders_; }
@@ -83,7 +83,7 @@ class Tariff {
   void add_flow(int operand, int level, int child, int down_action, bool skips_first, bool goes_up,
                 bool goes_down);
   double once(int operand, const Flow& flow) const;
-  void charge_copy(std::span<const Anchor> anchors);
+  void charge_copy(std::span<const Anchor> anchors, double copies);
 
   const Nest& nest_;
   const Goal& goal_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "explore/search/assemble.h"
+#include "explore/search/spill.h"
 
 namespace polyfuse::mapper {
 namespace {
@@ -27,6 +28,7 @@ struct Campaign::Pursuit {
   const Goal& goal;
   Library library;
   std::vector<Score> floors;
+  std::vector<std::optional<Score>> spills;
   std::vector<Score> ceilings;  ///< The scores to beat.
 
   bool is_beaten(const Score& score) const {
@@ -81,7 +83,8 @@ bool Campaign::run_stage(Pursuit& pursuit, int fused_loops) {
   effort_.progress.stage = stage_name(fused_loops);
   const Score floor = pursuit.floors.back();
   const auto run = [&](const std::vector<Score>& ceilings) {
-    return join({problem_, pursuit.goal, {fused_loops}, ceilings, pursuit.floors}, pursuit.library, effort_);
+    return join({problem_, pursuit.goal, {fused_loops}, ceilings, pursuit.floors, pursuit.spills},
+                pursuit.library, effort_);
   };
   // A low ceiling makes a pass quick, and whatever is found beneath it is the best of the stage.
   if (!pursuit.goal.is_front && !pursuit.ceilings.empty() && pursuit.goal.leads(floor, pursuit.ceilings[0])) {
@@ -99,10 +102,13 @@ bool Campaign::run_stage(Pursuit& pursuit, int fused_loops) {
 
 void Campaign::pursue(Goal goal) {
   Pursuit pursuit{goal, {problem_, goal, effort_}, std::vector<Score>(problem_.einsums() + 1)};
+  for (int einsum = 0; einsum < problem_.einsums(); ++einsum)
+    pursuit.spills.push_back(spill_cost(problem_, goal, einsum));
   if (candidates.empty() || !problem_.inexact.empty()) {
     effort_.progress.stage = "each einsum by itself";
-    admit(pursuit, join({problem_, goal, {.is_apart = true}, {}, pursuit.floors, candidates.empty()},
-                        pursuit.library, effort_));
+    admit(pursuit,
+          join({problem_, goal, {.is_apart = true}, {}, pursuit.floors, pursuit.spills, candidates.empty()},
+               pursuit.library, effort_));
   } else {
     for (const Candidate& known : candidates) pursuit.add_ceiling(known.score(goal));
   }

@@ -160,6 +160,20 @@ class Joiner {
                                [&](const Score& ceiling) { return goal_.covers(ceiling, least); });
   }
 
+  bool has_only_the_output_in(const Boundary& boundary, int memory) const {
+    return boundary.tensors.size() == 1 && boundary.tensors[0].anchor == Anchor{memory} &&
+           problem_.tensors[boundary.tensors[0].tensor].writer == einsum_ - 1;
+  }
+  bool could_spill(const Boundary& boundary) const {
+    return spilled_ != nullptr && has_only_the_output_in(boundary, problem_.buffer) &&
+           query_.spills[einsum_ - 1];
+  }
+  bool is_beaten_by_spilling(const Score& score) const {
+    const Score spill = query_.spills[einsum_ - 1].value();
+    return std::ranges::any_of(*spilled_,
+                               [&](const Tail& other) { return goal_.covers(other.score + spill, score); });
+  }
+
   bool covers(const Tail& a, const Tail& b, int depth) const {
     if (!goal_.covers(a.score, b.score)) return false;
     for (int loop = 0; loop < depth; ++loop) {
@@ -172,23 +186,33 @@ class Joiner {
     return true;
   }
 
+  /// Null once there are far more boundaries than will be kept.
+  Tails* tails_at(const Boundary& boundary) {
+    if (next_.size() < 25 * kMostBoundaries || boundary.loops.empty() || next_.contains(boundary))
+      return &next_[boundary];
+    result_.is_complete = false;
+    return nullptr;
+  }
+
   void combine(const State& state, const Move& move, const std::shared_ptr<const Partials>& partials) {
     const int old_depth = static_cast<int>(state.boundary.loops.size());
     const int depth = static_cast<int>(move.loops.size());
     const int new_depth = static_cast<int>(move.before.loops.size());
     const DepthBits old = bits_by_depth(state.boundary.tensors);
     const DepthBits added = bits_by_depth(move.added);
+    const bool spills = could_spill(move.before);
     Tails* rivals = nullptr;
     std::shared_ptr<const Move> kept;
     std::int64_t comparisons = 0;
     for (const Tail& later : state.tails) {
       for (const Partial& partial : partials->best) {
         ++comparisons;
-        if (is_needless(later.score + partial.score)) continue;
-        Tail tail{later.score + partial.score, later.loads, later.link};
+        const Score score = later.score + partial.score;
+        if (is_needless(score) || (spills && is_beaten_by_spilling(score))) continue;
+        Tail tail{score, later.loads, later.link};
         comparisons += kComparisonsPerStep / 2;
         if (!load(tail, old_depth, depth, old, added, partial) || is_needless(tail.score)) continue;
-        if (rivals == nullptr) rivals = &next_[move.before];
+        if (rivals == nullptr && (rivals = tails_at(move.before)) == nullptr) return;
         if (std::ranges::any_of(
                 *rivals, [&](const Tail& rival) { return ++comparisons, covers(rival, tail, new_depth); }))
           continue;
@@ -199,7 +223,17 @@ class Joiner {
         rivals->push_back(std::move(tail));
       }
     }
+    if (rivals != nullptr && has_only_the_output_in(move.before, problem_.top)) spilled_ = rivals;
     effort_.spend(comparisons / kComparisonsPerStep);
+  }
+
+  void drop_what_spilling_beats() {
+    for (auto& [boundary, tails] : next_) {
+      if (could_spill(boundary))
+        std::erase_if(tails, [&](const Tail& tail) { return is_beaten_by_spilling(tail.score); });
+    }
+    std::erase_if(next_, [](const auto& entry) { return entry.second.empty(); });
+    spilled_ = nullptr;
   }
 
   /// Keeps tails from all over the range of scores, the best included.
@@ -215,6 +249,7 @@ class Joiner {
 
   /// The states before the einsum, the most promising first.
   std::vector<State> settle() {
+    drop_what_spilling_beats();
     std::vector<State> states;
     while (!next_.empty()) {
       auto entry = next_.extract(next_.begin());
@@ -275,6 +310,7 @@ class Joiner {
   std::vector<Pending> pending_;  ///< Those past `waiting_` only keep their memory.
   std::size_t waiting_ = 0;
   std::map<Boundary, Tails> next_;
+  const Tails* spilled_ = nullptr;  ///< Those of `next_` that read the previous einsum's output from outside.
   std::vector<Link> links_;
   std::size_t live_links_ = 0;
   JoinResult result_;

@@ -34,6 +34,7 @@ struct JoinQuery {
   const std::vector<Score>& ceilings;
   /// Entry e bounds the einsums before e. It has one entry more than there are einsums.
   const std::vector<Score>& floors;
+  const std::vector<std::optional<Score>>& spills;  ///< By einsum, its spill_cost().
   bool must_answer = false;
 };
 

@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::size_t kSitesPerRound = 16;
 constexpr std::size_t kMostKnownSites = 200000;
+constexpr std::size_t kMostCatalogueBytes = std::size_t{1} << 30;
 constexpr int kStepsPerSite = 30;
 
 struct Job {
@@ -27,6 +28,9 @@ const Catalogue& Library::catalogue(const Site& site) {
     entry->second = make_catalogue(problem_.nests[site.nest], goal_, problem_.routes[site.nest],
                                    problem_.targets[site.nest], site.anchors, fused);
     effort_.spend(entry->second.steps);
+    catalogue_bytes_ += entry->second.entries.capacity() * sizeof(Catalogue::Entry);
+    for (const Catalogue::Shelf& shelf : entry->second.shelves)
+      catalogue_bytes_ += shelf.spreads.size() * shelf.route->dimensions.size() * sizeof(Extents);
   }
   return entry->second;
 }
@@ -49,7 +53,7 @@ bool Library::answer(std::vector<Request>& requests, bool must_answer) {
   for (std::size_t first = 0; first < jobs.size(); first += kSitesPerRound) {
     const std::size_t end = std::min(jobs.size(), first + kSitesPerRound);
     for (std::size_t job = first; job < end; ++job) {
-      if (!must_answer && effort_.is_spent()) {
+      if (!must_answer && (effort_.is_spent() || catalogue_bytes_ > kMostCatalogueBytes)) {
         known_.clear();
         return is_complete_ = false;
       }

@@ -37,6 +37,7 @@ class Library {
   const Goal& goal_;
   Effort& effort_;
   std::map<std::tuple<int, std::vector<Anchor>, FusedSpread>, Catalogue> catalogues_;
+  std::size_t catalogue_bytes_ = 0;
   std::map<Site, std::shared_ptr<Partials>> known_;
   bool is_complete_ = true;
 };

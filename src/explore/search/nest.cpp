@@ -226,6 +226,13 @@ Nest make_nest(const Workload& workload, const Architecture& architecture, const
   nest.density = size.einsums[einsum].operations.to_double() / volume(nest.extents);
   if (nest.density > 1 - 1e-12) nest.density = 1;
   nest.is_box = nest.density == 1;
+  for (const Condition& condition : nest.einsum->constraints) {
+    for (int variable = 0; variable < std::ssize(nest.axis_of) && std::popcount(condition.variables()) > 1;
+         ++variable) {
+      if (has(condition.variables(), variable) && nest.axis_of[variable] >= 0)
+        nest.masked_axes |= bit(nest.axis_of[variable]);
+    }
+  }
   for (const Operand& operand : nest.einsum->operands) {
     if (operand.is_output) nest.output = static_cast<int>(nest.operands.size());
     Footprint& footprint = nest.operands.emplace_back(footprint_of(operand, nest));

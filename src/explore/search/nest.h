@@ -57,6 +57,7 @@ struct Nest {
   std::vector<Footprint> operands;
   int output = 0;
   double density = 1;     ///< Operations per point of the box.
+  Mask masked_axes = 0;   ///< Those that a constraint ties to another.
   Mask bounded_axes = 0;  ///< Those that a `tile_shape` may name.
   bool has_windows = false;
   bool is_box = true;  ///< Whether every index is one variable and no constraint ties two.

@@ -125,7 +125,8 @@ class PartialFinder {
     double times = 1;
     for (int depth = 0; depth < std::max(site_.depths[0], site_.depths[1]); ++depth) {
       const FusedLoop& loop = site_.loops[depth];
-      if (loop.dimension < 0 && !has(nest_.operands[1 - nest_.output].relevant(), loop.axis)) times *= loop.trips;
+      if (loop.dimension < 0 && !has(nest_.operands[1 - nest_.output].relevant(), loop.axis))
+        times *= loop.trips;
     }
     return times;
   }

@@ -41,12 +41,17 @@ void Tariff::set_spread(const Route& route, const Spread& spread, const Steps& s
   warps_ = 1;
   double units = 1;
   double compute_waves = 1;
+  double thinning = nest_.density;
   for (std::size_t place = 0; place < spread.size(); ++place) {
     const Dimension& dimension = nest_.architecture->dimensions[route.dimensions[place]];
     const double used = volume(spread[place]);
     const auto fanout = static_cast<double>(nest_.model->dimensions[route.dimensions[place]].fanout);
     const double waves = dimension.gpu == GpuFanout::Blocks ? std::ceil(used / fanout) : 1;
     if (dimension.gpu == GpuFanout::Warps) warps_ = used;
+    // Instances that share out a mask wait for the fullest, unless each takes small pieces from all over it.
+    for (int axis = 0; axis < nest_.axes; ++axis) {
+      if (has(nest_.masked_axes, axis) && spread[place][axis] > 1) thinning += (1 - thinning) / steps[axis];
+    }
     units *= used;
     compute_waves *= waves;
     for (int level = 0; level < std::ssize(route.levels); ++level) {
@@ -59,10 +64,11 @@ void Tariff::set_spread(const Route& route, const Spread& spread, const Steps& s
     }
   }
   const ComponentModel& compute = nest_.model->components[route.compute];
-  const double calls = nest_.einsum->is_copy ? 0 : all_steps_ * nest_.density * compute.actions_scale;
-  compute_energy_ = goal_.buffer_pool >= 0 ? 0 : calls * units * compute.energy[kCompute].value_or(0);
+  const double calls = nest_.einsum->is_copy ? 0 : all_steps_ * compute.actions_scale;
+  compute_energy_ =
+      goal_.buffer_pool >= 0 ? 0 : calls * nest_.density * units * compute.energy[kCompute].value_or(0);
   compute_latency_ =
-      compute.latency ? compute.latency->at(std::array{calls, 0.0, warps_}) * compute_waves : 0;
+      compute.latency ? compute.latency->at(std::array{calls * thinning, 0.0, warps_}) * compute_waves : 0;
   leak_power_ = goal_.buffer_pool >= 0 ? 0 : leak_power_of(nest_, route, spread);
 }
 

@@ -38,7 +38,8 @@ class Tariff {
 
   /// Call it before set_holdings().
   void set_spread(const Route& route, const Spread& spread, const Steps& steps);
-  /// Returns false if a tensor that may be fetched only once cannot be. A copy moves its input `copies` times.
+  /// Returns false if a tensor that may be fetched only once cannot be. A copy moves its input `copies`
+  /// times.
   bool set_holdings(const Held& held, std::span<const Anchor> anchors, double copies = 1);
 
   /// Those beneath the anchors, by level and then operand. Tolls are left out.

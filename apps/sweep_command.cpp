@@ -88,9 +88,16 @@ class Tally {
  public:
   void add(const SweepRow& row) {
     ++rows_;
-    if (row.is_wrong && wrong_++ == 0) first_ = fmt::format("point {}: {}", row.point, row.reason);
+    if (row.is_wrong) add_wrong(row);
   }
-  std::vector<std::string> warnings(bool expects_rows) const {
+  void add_wrong(const SweepRow& row) {
+    if (wrong_++ == 0) first_ = fmt::format("point {}: {}", row.point, row.reason);
+  }
+  std::vector<std::string> warnings(bool expects_rows, bool is_front, std::uint64_t points) const {
+    if (is_front && wrong_ > 0) {
+      return {fmt::format("polyfuse: {} of {} points could not be evaluated for the front; the first is {}",
+                          wrong_, points, first_)};
+    }
     if (rows_ == 0 && expects_rows) return {"polyfuse: no point became a row"};
     if (wrong_ == 0) return {};
     return {fmt::format("polyfuse: {} of {} rows could not be evaluated; the first is {}", wrong_, rows_,
@@ -149,6 +156,7 @@ void run_sweep(const Arguments& arguments, void (*warn)(const std::vector<std::s
     file.save_front(next, front);
   };
   Tally tally;
+  how.left_out = [&](const SweepRow& row) { tally.add_wrong(row); };
   catch_interruptions();
   const bool is_done = sweep.run(how, [&](const std::vector<SweepRow>& rows) {
     for (const SweepRow& row : rows) {
@@ -160,7 +168,9 @@ void run_sweep(const Arguments& arguments, void (*warn)(const std::vector<std::s
   flush();
   file.close();
   bar.erase();
-  if (is_done) return warn(tally.warnings(how.first == first && how.first < how.end));
+  if (is_done)
+    return warn(tally.warnings(how.first == first && how.first < how.end, !options.pareto.empty(),
+                               how.end - how.first));
   if (file.can_resume())
     std::fputs("polyfuse: interrupted; the same command with --resume finishes the file\n", stderr);
   std::raise(interruption);

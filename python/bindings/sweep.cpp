@@ -61,17 +61,23 @@ nb::tuple run_table(const Sweep& sweep, std::uint64_t first, std::uint64_t end,
                     std::optional<std::vector<std::uint64_t>> only, int jobs,
                     std::function<void(std::uint64_t, std::uint64_t)> progress) {
   Texts warnings;
+  std::uint64_t wrong = 0;
+  std::string first_wrong;
+  const auto left_out = [&](const SweepRow& row) {
+    if (wrong++ == 0) first_wrong = printable_lines("point " + std::to_string(row.point) + ": " + row.reason);
+  };
   const SweepRun how{.first = first,
                      .end = end,
                      .only = std::move(only),
                      .jobs = jobs,
                      .cancelled = is_interrupted,
                      .progress = std::move(progress),
-                     .warn = [&](const std::string& text) { warnings.push_back(printable_lines(text)); }};
+                     .warn = [&](const std::string& text) { warnings.push_back(printable_lines(text)); },
+                     .left_out = left_out};
   SweepTable table = without_gil([&] { return sweep.table(how).value_or(SweepTable{}); });
   nb::list columns;
   for (SweepColumn& column : table.columns) columns.append(raw_column(std::move(column)));
-  return nb::make_tuple(columns, warnings);
+  return nb::make_tuple(columns, warnings, nb::make_tuple(wrong, first_wrong));
 }
 
 nb::bytes pack(const Sweep& sweep) {

@@ -34,7 +34,7 @@ def _subject(warning: str) -> tuple[str, str]:
     return place, re.sub(r"[\W\de]", "", text)
 
 
-def sweep_chunk(first: int, length: int, packed: bytes) -> tuple[list["Column"], list[str]]:
+def sweep_chunk(first: int, length: int, packed: bytes) -> tuple[list["Column"], list[str], tuple[int, str]]:
     """Runs on a worker, whose own threads take other chunks."""
     sweep = _unpacked(packed)
     return sweep.table(first, min(first + length, sweep.size), jobs=1)
@@ -45,8 +45,9 @@ def run(
     client: "Client",
     chunk_size: int | None,
     progress: Callable[[int, int], object] | None,
-) -> tuple[list[list["Column"]], list[str]]:
-    """The columns of each chunk in order, and the first warning about each place in the files."""
+) -> tuple[list[list["Column"]], list[str], tuple[int, str]]:
+    """The columns of each chunk in order, the first warning about each place in the files, and the number
+    and the first of the wrong points that the fronts leave out."""
     untyped: Any = client  # Its methods have no annotations.
 
     def chunks_wanted() -> int:
@@ -61,6 +62,7 @@ def run(
     warnings: dict[tuple[str, str], str] = {}
     tasks: deque[Any] = deque()
     low_water = 0
+    wrong, first_wrong = 0, ""
     try:
         while tasks or firsts:
             # Tasks are sent in rounds, so that a huge sweep does not swamp the scheduler.
@@ -69,7 +71,8 @@ def run(
                 sent, firsts = firsts[:low_water], firsts[low_water:]
                 tasks += untyped.map(sweep_chunk, list(sent), length=step, packed=packed, pure=False)
                 continue
-            columns, messages = tasks[0].result()
+            columns, messages, (count, first) = tasks[0].result()
+            wrong, first_wrong = wrong + count, first_wrong or first
             tasks.popleft()
             chunks.append(columns)
             for message in messages:
@@ -79,4 +82,4 @@ def run(
     finally:
         # A notebook keeps the traceback of an interrupt, and with it these tasks.
         untyped.cancel([packed, *tasks])
-    return chunks, list(warnings.values())
+    return chunks, list(warnings.values()), (wrong, first_wrong)

@@ -28,6 +28,14 @@ def _axis(name: str, values: object) -> str | list[str]:
     return listed
 
 
+def _refuse_results(names: list[str]) -> None:
+    if {"fits", "reason"} <= set(names) or any(str(name).endswith(".peak_bits") for name in names):
+        raise InputError(
+            "polyfuse: the points have the columns of a sweep's results; keep only the names to vary, "
+            "as in table[['ROWS', 'HIDDEN']]"
+        )
+
+
 def _points(points: Points) -> Path | tuple[list[str], list[str]]:
     import pandas as pd
 
@@ -36,7 +44,11 @@ def _points(points: Points) -> Path | tuple[list[str], list[str]]:
             raise InputError("polyfuse: the path of the points is empty")
         return points
     if isinstance(points, pd.DataFrame):
+        levels = [name for name in points.index.names if name is not None and name not in points.columns]
+        if levels:
+            points = points.reset_index(level=levels)
         names = [str(name) for name in points.columns]
+        _refuse_results(names)
         rows = points.itertuples(index=False, name=None)
         return names, [_yaml.setting(*cell) for row in rows for cell in zip(names, row, strict=True)]
     names, values = [], []
@@ -45,6 +57,7 @@ def _points(points: Points) -> Path | tuple[list[str], list[str]]:
             raise TypeError("points must be a DataFrame, a list of dicts or the path of a CSV file")
         if number == 0:
             names = list(point)
+            _refuse_results(names)
         if point.keys() != set(names):
             raise InputError(
                 f"polyfuse: points[{number}] has the keys {list(point)}, but the first has {names}"
@@ -53,12 +66,25 @@ def _points(points: Points) -> Path | tuple[list[str], list[str]]:
     return names, values
 
 
+def _condition(where: str | Iterable[str] | None) -> str:
+    parts = (
+        []
+        if where is None
+        else list(where)
+        if isinstance(where, Iterable) and not isinstance(where, str)
+        else [where]
+    )
+    if not all(isinstance(part, str) for part in parts):
+        raise TypeError("where must be a text such as 'fits and ROWS < 64', or a list of such texts")
+    return parts[0] if len(parts) == 1 else " and ".join(f"({part})" for part in parts)
+
+
 def sweep(
     *design: Part | Iterable[Part],
     vary: Mapping[str, str | Iterable[object]] | None = None,
     points: "Points | None" = None,
     settings: Settings = None,
-    where: str | None = None,
+    where: str | Iterable[str] | None = None,
     pareto: str | Iterable[str] = (),
     jobs: int | None = None,
     client: "Client | None" = None,
@@ -71,9 +97,10 @@ def sweep(
         design: Paths, YAML texts and dicts, in any order.
         vary: Names to their values: a list, a range, or a text as after `--vary`, such as "16..1024*2".
             All combinations are taken, and the last name changes fastest.
-        points: Chosen points, as a DataFrame, a list of dicts or the path of a CSV file.
+        points: Chosen points, as a DataFrame, a list of dicts or the path of a CSV file. The named levels
+            of an index count as columns.
         settings: What `--set` would give, for all points.
-        where: A condition on the columns, which a row must meet.
+        where: A condition on the columns, which a row must meet, or a list of them.
         pareto: Columns of which only the front is kept. Less is better, or more after "max:".
         jobs: Local threads; by default, one for each core.
         client: A `dask.distributed.Client`, whose workers then do the work. They need none of the files.
@@ -86,6 +113,8 @@ def sweep(
     for argument, count in {"jobs": jobs, "chunk_size": chunk_size}.items():
         if count is not None and count < 1:
             raise InputError(f"polyfuse: {argument} must be at least 1, not {count}")
+    if progress is not None and not callable(progress):
+        raise TypeError(f"progress must be a function of (done, total), not {progress!r}")
     axes = [(name, _axis(name, values)) for name, values in (vary or {}).items()]
     goals = (
         [goal.strip() for goal in pareto.split(",") if pareto] if isinstance(pareto, str) else list(pareto)
@@ -93,17 +122,24 @@ def sweep(
     given = Design(design, settings)
     with given.locating_errors():
         prepared = _core.Sweep.prepare(
-            given.core, axes, None if points is None else _points(points), where or "", goals
+            given.core, axes, None if points is None else _points(points), _condition(where), goals
         )
         if client is None or prepared.size == 0:
-            columns, warnings = prepared.table(0, prepared.size, jobs=jobs or 0, progress=progress)
+            columns, warnings, (wrong, first) = prepared.table(
+                0, prepared.size, jobs=jobs or 0, progress=progress
+            )
             frame = _frame.from_chunks([columns])
         else:
-            chunks, warnings = _dask.run(prepared, client, chunk_size, progress)
+            chunks, warnings, (wrong, first) = _dask.run(prepared, client, chunk_size, progress)
             frame = _frame.from_chunks(chunks)
             if goals:  # The front of all points is the front of the chunks' fronts.
-                columns, _ = prepared.table(0, prepared.size, only=frame["point"].tolist(), jobs=jobs or 0)
+                columns, *_ = prepared.table(0, prepared.size, only=frame["point"].tolist(), jobs=jobs or 0)
                 frame = _frame.from_chunks([columns])
+    if wrong:
+        warnings.append(
+            f"polyfuse: {wrong} of {prepared.size} points could not be evaluated for the front; "
+            f"the first is {first}"
+        )
     given.warn(warnings)
     if given.has_dicts:
         frame["reason"] = frame["reason"].map(given.locate, na_action="ignore").astype(frame["reason"].dtype)

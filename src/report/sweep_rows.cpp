@@ -58,6 +58,13 @@ void append_json_cell(const SweepCell& cell, std::string& out) {
   }
 }
 
+/// JSON has no infinity, and `null` would lose a varied value.
+void append_json_value(const SweepCell& cell, std::string& out) {
+  const auto* real = std::get_if<double>(&cell);
+  if (real == nullptr || !std::isinf(*real)) return append_json_cell(cell, out);
+  out += *real > 0 ? R"("inf")" : R"("-inf")";
+}
+
 /// Without its line breaks and the indentation behind them, for each of which it has `joint`.
 std::string on_one_line(std::string_view text, std::string_view joint) {
   std::string line;
@@ -115,7 +122,8 @@ void RowPrinter::print(const SweepRow& row, std::string& out) const {
       if (format_ == RowFormat::Csv) {
         append_csv_cell(sweep_.cell(row, column), out.append(column > 0 ? "," : ""));
       } else {
-        append_json_cell(sweep_.cell(row, column), out.append(column > 0 ? "," : "{").append(keys_[column]));
+        out.append(column > 0 ? "," : "{").append(keys_[column]);
+        (column <= row.values.size() ? append_json_value : append_json_cell)(sweep_.cell(row, column), out);
       }
     }
     out += format_ == RowFormat::Csv ? "\n" : "}\n";
@@ -125,7 +133,7 @@ void RowPrinter::print(const SweepRow& row, std::string& out) const {
   out += R"(,"values":{)";
   for (std::size_t name = 0; name < sweep_.names().size(); ++name) {
     append_json_text(sweep_.names()[name], out.append(name > 0 ? "," : ""));
-    append_json_cell(sweep_.cell(row, 1 + name), out.append(":"));
+    append_json_value(sweep_.cell(row, 1 + name), out.append(":"));
   }
   append_json_cell(sweep_.cell(row, keys_.size() - 1), out.append("},").append(keys_.back()));
   out.append(",")

@@ -91,6 +91,19 @@ class Formats(ProgramTest):
         self.assertIn("4 of 12 rows could not be evaluated", self.polyfuse(*SMALL).stderr)
         self.assertIn("no point became a row", self.polyfuse(*SMALL, "--where=ROWS < 0").stderr)
 
+    def test_a_front_counts_the_wrong_points(self):
+        printed = self.polyfuse(*SMALL, "--pareto=energy").stderr
+        self.assertRegex(printed, "4 of 12 points could not be evaluated.*point 0: .*at least 1")
+
+    def test_json_keeps_an_infinite_value(self):
+        arguments = ["sweep", *DESIGN, "--vary=buffer_bytes=inf"]
+        self.assertEqual(
+            json.loads(self.polyfuse(*arguments, "--format=jsonl").stdout)["buffer_bytes"], "inf"
+        )
+        self.assertEqual(
+            json.loads(self.polyfuse(*arguments, "--json").stdout)["values"], {"buffer_bytes": "inf"}
+        )
+
     def test_refusals_leave_no_file(self):
         output = self.folder / "out.csv"
         for option, cause in {

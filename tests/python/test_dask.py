@@ -95,7 +95,13 @@ class OnACluster(PackageTest):
         self.assertEqual(len(self.assert_same_as_local(where="ROWS == 4", chunk_size=1)), 12)
 
     def test_the_front_is_that_of_all_chunks(self):
-        front = self.assert_same_as_local(pareto=["energy", "Buffer.peak_bits"], chunk_size=7)
+        with self.assertWarns(polyfuse.DesignWarning) as caught:
+            front = self.assert_same_as_local(pareto=["energy", "Buffer.peak_bits"], chunk_size=7)
+        local, spread = (
+            str(each.message) for each in caught.warnings if "for the front" in str(each.message)
+        )
+        self.assertEqual(spread, local)
+        self.assertIn("52 of 144 points", spread)
         self.assertEqual(set(front["DESIGN"]), {"fused", "unfused"})
         self.assertTrue(self.assert_same_as_local(pareto=["energy"], where="ROWS > 99").empty)
 

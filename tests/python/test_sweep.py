@@ -70,6 +70,7 @@ class Tables(PackageTest):
         table = tiles()
         kept = polyfuse.sweep(MATMULS, vary=TILES, where="fits and ROWS > 3")
         self.assertEqual(kept["point"].tolist(), table.query("fits and ROWS > 3")["point"].tolist())
+        assert_frame_equal(polyfuse.sweep(MATMULS, vary=TILES, where=["fits or fits", "ROWS > 3"]), kept)
         costs = {row.point: (row.energy, row.buffer_bytes) for row in table[table["fits"]].itertuples()}
         front = {
             a
@@ -78,7 +79,8 @@ class Tables(PackageTest):
         }
         self.assertGreater(len(front), 1)
         for pareto in ["energy", "buffer_bytes"], "energy, buffer_bytes":
-            points = polyfuse.sweep(MATMULS, vary=TILES, pareto=pareto)["point"]
+            with self.assertWarnsRegex(polyfuse.DesignWarning, "16 of 48 points .* point 0: .*at least 1"):
+                points = polyfuse.sweep(MATMULS, vary=TILES, pareto=pareto)["point"]
             self.assertEqual({costs[point] for point in points}, front)
 
     def test_no_rows_still_have_columns(self):
@@ -94,6 +96,17 @@ class Arguments(PackageTest):
         path = self.write("points.csv", "\ufeffROWS,HIDDEN\r\n4,8\r\n7,2\r\n")
         for given in pd.DataFrame(points), pd.DataFrame(points).astype("Int64"), path, iter(points):
             assert_frame_equal(polyfuse.sweep(MATMULS, points=given), expected)
+
+    def test_a_named_index_is_part_of_the_points(self):
+        points = pd.DataFrame({"ROWS": [4, 7], "HIDDEN": [8, 2]})
+        expected = polyfuse.sweep(MATMULS, points=points)
+        for index in (
+            {"keys": "ROWS"},
+            {"keys": ["ROWS", "HIDDEN"]},
+            {"keys": "ROWS", "drop": False},
+            {"keys": "ROWS", "append": True},
+        ):
+            assert_frame_equal(polyfuse.sweep(MATMULS, points=points.set_index(**index)), expected)
 
     def test_ranges_end_where_python_ends_them(self):
         for values in range(1, 9, 4), range(1, 10, 4), range(3, 4), range(9, 0, -4):
@@ -124,6 +137,9 @@ class Arguments(PackageTest):
             ({"points": [{"ROWS": 1}, {"HIDDEN": 1}]}, polyfuse.InputError, r"points\[1\] has the keys"),
             ({"vary": TILES, "points": ""}, polyfuse.InputError, "is empty"),
             ({"points": {"ROWS": [1]}}, TypeError, "a list of dicts"),
+            ({"points": tiles()}, polyfuse.InputError, "columns of a sweep's results"),
+            ({"vary": TILES, "progress": True}, TypeError, "progress must be a function"),
+            ({"vary": TILES, "where": True}, TypeError, "where must be a text"),
             ({"vary": TILES, "jobs": 0}, polyfuse.InputError, "jobs must be at least 1"),
             ({"vary": TILES, "pareto": ["enrgy"]}, polyfuse.InputError, "did you mean 'energy'"),
         ]:

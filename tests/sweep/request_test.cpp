@@ -80,13 +80,56 @@ TEST(Request, ADesignThatIsWrongAtAnyValueIsRefused) {
     request.sources = {{"typo.yaml", "renames: ["}};
     EXPECT_THAT(refusal(request), HasSubstr("typo.yaml:1: invalid YAML"));
     request.sources = {{"typo.yaml", "{% set a = ROWS %}renames: ["}};
-    if (values != std::string_view("1")) {
+    if (values == std::string_view("1..3")) {
       EXPECT_THAT(refusal(request), HasSubstr("invalid YAML"));
     }
-    request.sources.clear();
-    request.paths.erase(request.paths.begin());
-    EXPECT_THAT(refusal(request), HasSubstr("no architecture"));
   }
+  SweepRequest request = two_matmuls({{"ROWS", "1..1000"}});
+  request.paths.erase(request.paths.begin());
+  EXPECT_THAT(refusal(request), HasSubstr("no architecture"));
+}
+
+/// Only one point in a million can be read, and only it has the memory.
+SweepRequest needle(const std::string& where) {
+  return {.sources = {{"needle.yaml", R"(
+workload: {rank_sizes: {M: 8}, bits_per_value: 8, einsums: ['B[m] = A[m]']}
+arch:
+  nodes:
+  - !Memory {name: L1-cache, size: 1024 if T * U == 991 * 991 else -1, component_class: Dummy}
+  - !Compute {name: Mac, component_class: Dummy}
+mapping:
+  nodes:
+  - !Storage {component: L1-cache, tensors: [A, B]}
+  - !Compute {einsum: B, component: Mac}
+)"}},
+          .axes = {{"T", "1..1000"}, {"U", "1..1000"}},
+          .where = where};
+}
+
+TEST(Request, TheSampleRespectsTheFilter) {
+  const Sweep sweep(needle("T == 991 and U == 991"));
+  EXPECT_THAT(sweep.memories(), ElementsAre("L1-cache"));
+  EXPECT_TRUE(rows_of(sweep, {.first = 990'000, .end = 991'000}).at(0).fits);
+}
+
+TEST(Request, ASampleOfWrongPointsOnlyWarns) {
+  Strings warnings;
+  const SweepRun how{
+      .first = 990'980, .end = 991'000, .warn = [&](const std::string& text) { warnings.push_back(text); }};
+  EXPECT_THAT(points_of(Sweep(needle("column('L1-cache.peak_bits') > 0")), how), ElementsAre(990'990));
+  EXPECT_THAT(warnings, testing::Contains(HasSubstr("no point of a sample")));
+}
+
+TEST(Request, NamesThatAConditionCannotMeanAreRefused) {
+  SweepRequest request = needle("L1-cache.peak_bits > 0");
+  request.axes = {{"T", "991"}, {"U", "991"}};
+  EXPECT_THAT(refusal(request), HasSubstr(R"(write column("L1-cache.peak_bits"))"));
+  request.where = "column(T)";
+  EXPECT_THAT(refusal(request), HasSubstr("in quotes"));
+  request.where = "e > 2.5";
+  EXPECT_THAT(refusal(request), HasSubstr("could be a variable of the design"));
+  request.settings = {{"e", "3"}};
+  EXPECT_THAT(points_of(Sweep(request)), ElementsAre(0));
 }
 
 TEST(Request, AnAssertionThatNearlyAlwaysFailsMakesRows) {
@@ -138,6 +181,7 @@ TEST(ChosenPoints, WhatIsAmbiguousIsRefusedWithItsLine) {
                                                        {"a;b\n1;1,024", "several ways"},
                                                        {"a\n1 024", "several ways"},
                                                        {"a\n50%", "several ways"},
+                                                       {"a\n2^13", "write '**'"},
                                                        {std::string("a\0\n\0", 4), "UTF-8"}};
   for (const auto& [text, message] : messages) {
     SweepRequest request = two_matmuls({});

@@ -63,6 +63,19 @@ TEST(Where, TestsValuesSettingsAndResults) {
   EXPECT_THAT(kept("Buffer.peak_bits < 1e9"), ElementsAre(1, 2, 3));
   EXPECT_THAT(kept("any([ROWS == r for r in (2, 100)])"), ElementsAre(2, 3));
   EXPECT_THAT(kept("4 % ROWS == 4"), ElementsAre(0, 3));  // The first as a wrong point.
+  // The first point has empty cells.
+  EXPECT_THAT(kept("Buffer.peak_bits < 0 or ROWS < 2"), ElementsAre(0, 1));
+  EXPECT_THAT(kept("not (Buffer.peak_bits > 0 and ROWS > 1)"), ElementsAre(0, 1));
+  EXPECT_THAT(kept("not (Buffer.peak_bits < 0 or ROWS > 1)"), ElementsAre(1));
+}
+
+TEST(Where, ReadsExpressionsAsTheDesignDoes) {
+  SweepRequest request = two_matmuls({{"buffer_bytes", "8*1024,16384,4096"}});
+  request.settings = {{"K", "2**12"}, {"S", "2*K"}, {"model", "gpt-3"}, {"cycle", "cycle+1"}};
+  request.where = "buffer_bytes in [S, 2 * S] and model == 'gpt-3' and cycle == 'cycle+1'";
+  EXPECT_THAT(points_of(Sweep(request)), ElementsAre(0, 1));
+  request.pareto = {"buffer_bytes"};
+  EXPECT_THAT(csv_of(Sweep(request)), testing::StartsWith("0,8192,True,"));
 }
 
 TEST(Pareto, IsTheFrontByDefinitionAndMergesFromParts) {

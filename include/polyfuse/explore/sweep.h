@@ -104,6 +104,8 @@ struct SweepRun {
   std::vector<std::uint64_t> earlier_front;  ///< From a checkpoint whose next point is `first`.
   /// Gives SweepRow::report for a point that is not wrong. Several threads call it at once.
   std::function<std::string(const Spec&, const Evaluation&)> report;
+  /// With `pareto`, gets each wrong point that meets `where`, since the front will not show it.
+  std::function<void(const SweepRow&)> left_out;
 };
 
 /// One design at many values. Its rows depend neither on the threads nor on how the points are cut into runs.

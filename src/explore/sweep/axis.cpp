@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "explore/sweep/figure.h"
 #include "frontend/point_reader.h"
 #include "frontend/text.h"
 
@@ -67,10 +68,6 @@ std::size_t find_stride(std::string_view text) {
     if (text[i] == '*' || (text[i] == '+' && finite_number(text.substr(0, i)))) return i;
   }
   return text.size();
-}
-
-std::optional<Value> figure(std::string_view value) {
-  return value == "inf" ? Value::real(HUGE_VAL) : frontend::plain_value(value);
 }
 
 }  // namespace

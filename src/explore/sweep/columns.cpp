@@ -30,6 +30,13 @@ void append_cell(const SweepCell& cell, SweepColumn& column) {
 
 }  // namespace
 
+std::optional<std::string_view> memory_of_column(std::string_view name) {
+  for (const std::string_view figure : {".peak_bits", ".read_bits", ".write_bits"}) {
+    if (name.ends_with(figure)) return name.substr(0, name.size() - figure.size());
+  }
+  return std::nullopt;
+}
+
 std::optional<long double> number_in(const SweepCell& cell) {
   if (const auto* flag = std::get_if<bool>(&cell)) return *flag ? 1 : 0;
   if (const auto* integer = std::get_if<std::int64_t>(&cell)) return *integer;

@@ -38,6 +38,9 @@ class Columns {
   std::vector<Column> columns_;
 };
 
+/// The memory to which a column of this name would belong.
+std::optional<std::string_view> memory_of_column(std::string_view name);
+
 /// The number in a cell, if it has one. A boolean is 0 or 1.
 std::optional<long double> number_in(const SweepCell& cell);
 

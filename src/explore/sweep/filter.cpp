@@ -3,11 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
+#include "explore/sweep/figure.h"
 #include "frontend/evaluate.h"
 #include "frontend/functions.h"
-#include "frontend/point_reader.h"
 #include "frontend/settings.h"
 #include "frontend/text.h"
 
@@ -23,9 +22,7 @@ Location where_option() {
   return {std::make_shared<const std::string>("--where")};
 }
 
-frontend::Value setting_value(const std::string& name, const std::string& text) {
-  if (std::optional<frontend::Value> plain = frontend::plain_value(text)) return std::move(*plain);
-  if (text == "inf") return frontend::Value::real(HUGE_VAL);
+frontend::Value yaml_value(const std::string& name, const std::string& text) {
   frontend::Budget budget;
   frontend::Forest forest(budget);
   return frontend::template_value(*frontend::parse_settings({{name, text}}, forest).entries[0].value);
@@ -48,10 +45,10 @@ class Filter::RowScope : public frontend::Scope {
     if (!column) {
       const auto setting = filter_.settings_.find(name);
       if (setting == filter_.settings_.end()) return std::nullopt;
-      return setting_value(setting->first, setting->second);
+      return given_value(name, setting->second);
     }
     if (const std::optional<std::size_t> varied = columns.varied(*column)) {
-      return setting_value(std::string(name.substr(name.find('.') + 1)), row_.values[*varied]);
+      return given_value(name.substr(name.find('.') + 1), row_.values[*varied]);
     }
     if (columns.type(*column) == SweepColumn::Type::Text) return frontend::Value::string(row_.reason);
     const std::optional<long double> number = number_in(columns.cell(row_, *column));
@@ -63,34 +60,84 @@ class Filter::RowScope : public frontend::Scope {
   }
   void list_own(std::vector<std::string>& /*names*/) const override {}
 
+  /// Empty if it depends on an empty cell. As in SQL, the other side of an `and` or an `or` may still decide.
+  std::optional<bool> truth(const Expression& condition, frontend::Budget& budget) {
+    using enum frontend::Operator;
+    const std::vector<Expression>& parts = condition.operands;
+    if (condition.kind == Expression::Kind::Conditional) {
+      const std::optional<bool> test = truth(parts[0], budget);
+      return test ? truth(parts[*test ? 1 : 2], budget) : test;
+    }
+    const frontend::Operator op = condition.operators.empty() ? Identity : condition.operators[0];
+    if (op == Not) {
+      const std::optional<bool> inner = truth(parts[0], budget);
+      return inner ? std::optional(!*inner) : inner;
+    }
+    if (op == And || op == Or) {
+      const bool deciding = op == Or;
+      const std::optional<bool> left = truth(parts[0], budget);
+      if (left == deciding) return left;
+      const std::optional<bool> right = truth(parts[1], budget);
+      return left.has_value() || right == deciding ? right : std::nullopt;
+    }
+    try {
+      return frontend::evaluate(condition, frontend::Dialect::Field, *this, budget).truth();
+    } catch (const EmptyCell&) {
+      return std::nullopt;
+    }
+  }
+
  private:
+  frontend::Value given_value(std::string_view name, const std::string& text) const {
+    std::optional<frontend::Value> number =
+        figure(text, [this](std::string_view other) { return given_text(other); });
+    return number ? std::move(*number) : yaml_value(std::string(name), text);
+  }
+
+  const std::string* given_text(std::string_view name) const {
+    if (const auto setting = filter_.settings_.find(name); setting != filter_.settings_.end())
+      return &setting->second;
+    const std::optional<std::size_t> column = filter_.columns_->find(name);
+    const std::optional<std::size_t> varied = column ? filter_.columns_->varied(*column) : std::nullopt;
+    return varied ? &row_.values[*varied] : nullptr;
+  }
+
   const Filter& filter_;
   const SweepRow& row_;
 };
 
-Filter::Filter(const std::string& text, const Columns& columns, const std::vector<Setting>& settings)
+Filter::Filter(const std::string& text, const Columns& columns, const std::vector<Setting>& settings,
+               std::vector<std::string>* unknown)
     : columns_(&columns) {
   if (text.empty()) return;
   for (const Setting& setting : settings) settings_[setting.name] = setting.value;
   try {
-    add_parts(frontend::parse_expression(text, frontend::Dialect::Field));
+    add_parts(frontend::parse_expression(text, frontend::Dialect::Field), unknown);
   } catch (const ExpressionError& error) {
     throw InputError(where_option(), error.what());
   }
 }
 
-void Filter::add_parts(Expression condition) {
+void Filter::add_parts(Expression condition, std::vector<std::string>* unknown) {
   if (condition.kind == Expression::Kind::Binary && condition.operators[0] == frontend::Operator::And) {
-    for (Expression& part : condition.operands) add_parts(std::move(part));
+    for (Expression& part : condition.operands) add_parts(std::move(part), unknown);
     return;
   }
   std::vector<std::string> locals;
-  const bool needs_results = resolve(condition, locals);
+  const bool needs_results = resolve(condition, locals, unknown);
   (needs_results || !late_.empty() ? late_ : early_).push_back(std::move(condition));
 }
 
-/// Makes one name of `Buffer.peak_bits`, and checks the names. Returns whether any is that of a result.
-bool Filter::resolve(Expression& expression, std::vector<std::string>& locals) {
+/// Makes one name of `Buffer.peak_bits` and of `column('L1-cache.peak_bits')`, and checks the names. Returns
+/// whether any is that of a result.
+bool Filter::resolve(Expression& expression, std::vector<std::string>& locals,
+                     std::vector<std::string>* unknown) {
+  if (expression.kind == Expression::Kind::Call && expression.name == "column") {
+    if (expression.operands.size() != 1 || !expression.operands[0].value.is(frontend::Value::Kind::String))
+      throw ExpressionError("column() takes the name of a column in quotes");
+    expression = {.kind = Expression::Kind::Name,
+                  .name = std::string(expression.operands[0].value.as_string())};
+  }
   if (expression.kind == Expression::Kind::Attribute &&
       expression.operands[0].kind == Expression::Kind::Name) {
     const std::string& whole = expression.operands[0].name;
@@ -101,15 +148,28 @@ bool Filter::resolve(Expression& expression, std::vector<std::string>& locals) {
   if (expression.kind == Expression::Kind::Name) {
     const std::string& name = expression.name;
     if (const std::optional<std::size_t> column = columns_->find(name)) return columns_->is_result(*column);
-    if (settings_.contains(name) || std::ranges::count(locals, name) > 0 || frontend::find_constant(name))
-      return false;
-    throw ExpressionError(fmt::format("{} is neither a column nor given with --set{}", frontend::quote(name),
-                                      suggestion(name, columns_->names())));
+    if (settings_.contains(name) || std::ranges::count(locals, name) > 0 || name == "inf") return false;
+    if (unknown == nullptr) refuse_name(name);
+    unknown->push_back(name);
+    return true;
   }
   if (expression.kind == Expression::Kind::Comprehension) list_targets(expression.operands[1], locals);
   bool needs_results = false;
-  for (Expression& operand : expression.operands) needs_results |= resolve(operand, locals);
+  for (Expression& operand : expression.operands) needs_results |= resolve(operand, locals, unknown);
   return needs_results;
+}
+
+void Filter::refuse_name(const std::string& name) const {
+  std::string advice = suggestion(name, columns_->names());
+  if (frontend::find_constant(name))
+    advice = "; it could be a variable of the design, so write a constant as a number";
+  for (const std::string& memory : columns_->memories()) {
+    if (!frontend::is_identifier(memory) && memory.starts_with(name))
+      advice =
+          fmt::format("; for the memory {}, write column(\"{}.peak_bits\")", frontend::quote(memory), memory);
+  }
+  throw ExpressionError(
+      fmt::format("{} is neither a column nor given with --set{}", frontend::quote(name), advice));
 }
 
 bool Filter::holds(const std::vector<Expression>& parts, const SweepRow& row) const {
@@ -117,11 +177,8 @@ bool Filter::holds(const std::vector<Expression>& parts, const SweepRow& row) co
   frontend::Budget budget;
   RowScope scope(*this, row);
   try {
-    return std::ranges::all_of(parts, [&](const Expression& part) {
-      return frontend::evaluate(part, frontend::Dialect::Field, scope, budget).truth();
-    });
-  } catch (const EmptyCell&) {
-    return false;
+    return std::ranges::all_of(
+        parts, [&](const Expression& part) { return scope.truth(part, budget).value_or(false); });
   } catch (const ExpressionError& error) {
     throw InputError(where_option(), error.what());
   }

@@ -8,13 +8,17 @@
 
 namespace polyfuse::sweep {
 
+std::string_view objective_name(std::string_view item) {
+  item = frontend::trim(item);
+  return item.substr(item.starts_with("max:") || item.starts_with("min:") ? 4 : 0);
+}
+
 std::vector<Objective> read_objectives(const std::vector<std::string>& items, const Columns& columns) {
   const Location option{std::make_shared<const std::string>("--pareto")};
   std::vector<Objective> objectives;
   for (const std::string& item : items) {
-    std::string_view name = frontend::trim(item);
-    const bool is_maximized = name.starts_with("max:");
-    if (is_maximized || name.starts_with("min:")) name.remove_prefix(4);
+    const std::string_view name = objective_name(item);
+    const bool is_maximized = frontend::trim(item).starts_with("max:");
     const std::optional<std::size_t> column = columns.find(name);
     if (!column) {
       throw InputError(option, fmt::format("there is no column {}{}", frontend::quote(name),

@@ -11,6 +11,9 @@ struct Objective {
   bool is_maximized = false;
 };
 
+/// The column that an item of `--pareto` names.
+std::string_view objective_name(std::string_view item);
+
 /// Reads the items of `--pareto`. Throws InputError.
 std::vector<Objective> read_objectives(const std::vector<std::string>& items, const Columns& columns);
 

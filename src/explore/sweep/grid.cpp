@@ -12,6 +12,7 @@ Grid::Grid(ChosenPoints chosen, const std::vector<SweepAxis>& axes)
   }
   for (std::size_t number = 0; number < chosen_.values(); ++number) {
     SweepColumn::Type& type = types_[number % width];
+    if (number >= width && type == SweepColumn::Type::Text) continue;
     const SweepColumn::Type own = type_of(chosen_.value(number));
     type = number < width ? own : common_type(type, own);
   }

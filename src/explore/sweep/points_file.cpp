@@ -101,8 +101,21 @@ bool has_ambiguous_mark(std::string_view cell) {
          cell.size() == mark + 4 && std::ranges::all_of(cell.substr(mark + 1), frontend::is_digit);
 }
 
+/// As in 2^13 or 3*10^-12, which is a power to a spreadsheet and an exclusive or to a design.
+bool has_caret_power(std::string_view cell) {
+  return cell.find('^') != std::string_view::npos &&
+         cell.find_first_not_of("0123456789.,eE+-*/() ^") == std::string_view::npos &&
+         std::ranges::any_of(cell, frontend::is_digit);
+}
+
 /// Semicolons come from a spreadsheet that writes decimal commas.
 std::string plain_cell(const std::string& cell, const std::string& name, const CsvRows& rows) {
+  if (has_caret_power(cell)) {
+    throw InputError(
+        rows.location(),
+        fmt::format("in the value {} of {}, '^' would be an exclusive or; write '**' for a power",
+                    quote(cell), quote(name)));
+  }
   std::string plain = cell;
   if (rows.has_semicolons() && is_formatted_number(cell)) std::ranges::replace(plain, ',', '.');
   if (is_formatted_number(plain) || (rows.has_semicolons() && has_ambiguous_mark(cell))) {

@@ -28,6 +28,7 @@ struct Study {
   std::vector<std::string> pareto;
 
   Grid grid;
+  std::string warning;  ///< Of the survey.
   Columns columns;
   Filter filter;
   std::vector<Objective> objectives;

@@ -1,15 +1,21 @@
 #pragma once
 
-#include "explore/sweep/grid.h"
+#include "explore/sweep/filter.h"
 #include "frontend/point_reader.h"
 
 // What must be known of a sweep's points before they are evaluated.
 
 namespace polyfuse::sweep {
 
-/// The memories of all points of a small sweep, or of a fixed sample of a large one, in the order of the
-/// files. Throws InputError if the design is wrong whatever the values are.
-std::vector<std::string> survey_memories(const frontend::VariedDesign& design, const Grid& grid);
+struct Survey {
+  std::vector<std::string> memories;  ///< In the order of the files.
+  /// Empty, unless no point of a sample could be read. Then the memories may be any.
+  std::string warning;
+};
+
+/// Reads all points of a small sweep, or a fixed sample of a large one and of those of its points whose
+/// values the filter admits. Throws InputError only if it has shown that no point can be a valid row.
+Survey survey_design(const frontend::VariedDesign& design, const Grid& grid, const Filter& filter);
 
 /// Brings every file that any point includes into the design's store. Returns false if it is cancelled.
 bool gather_files(const frontend::VariedDesign& design, const Grid& grid,

@@ -47,6 +47,21 @@ Inputs read_inputs(SweepRequest request) {
   return inputs;
 }
 
+/// The columns must be those without memories.
+Survey survey(const Study& study) {
+  std::vector<std::string> named;
+  const Filter filter(study.where, study.columns, study.design.settings, &named);
+  Survey found = survey_design(study.design, study.grid, filter);
+  if (found.warning.empty()) return found;
+  // A sample that shows nothing is no reason to refuse a memory that the request names.
+  for (const std::string& item : study.pareto) named.emplace_back(objective_name(item));
+  for (const std::string& name : named) {
+    const std::optional<std::string_view> memory = memory_of_column(name);
+    if (memory && std::ranges::count(found.memories, *memory) == 0) found.memories.emplace_back(*memory);
+  }
+  return found;
+}
+
 Selection select(const SweepRun& how, std::uint64_t size) {
   const std::vector<std::uint64_t>& listed = how.only ? *how.only : how.earlier_front;
   if (std::ranges::adjacent_find(listed, std::greater_equal()) != listed.end() ||
@@ -66,7 +81,10 @@ bool run_front(const Study& study, const Selection& points, const SweepRun& how,
   auto last_checkpoint = std::chrono::steady_clock::now();
   const bool is_done =
       run_points(study, points, part, [&](const std::vector<SweepRow>& rows, std::uint64_t done) {
-        for (const SweepRow& row : rows) front.add(row);
+        for (const SweepRow& row : rows) {
+          front.add(row);
+          if (row.is_wrong && how.left_out) how.left_out(row);
+        }
         const auto now = std::chrono::steady_clock::now();
         const bool is_due = done == points.size() || now - last_checkpoint >= std::chrono::seconds(1);
         if (!how.checkpoint || !is_due || done <= points.listed.size()) return;
@@ -90,7 +108,13 @@ Study::Study(Inputs inputs, std::optional<std::vector<std::string>> memories)
       grid(std::move(inputs.chosen), axes) {
   check_names(grid.names(), design.settings);
   design.names = grid.names();
-  columns = Columns(grid, memories ? std::move(*memories) : survey_memories(design, grid));
+  if (!memories) {
+    columns = Columns(grid, {});
+    Survey found = survey(*this);
+    memories = std::move(found.memories);
+    warning = std::move(found.warning);
+  }
+  columns = Columns(grid, std::move(*memories));
   filter = Filter(where, columns, design.settings);
   objectives = read_objectives(pareto, columns);
 }
@@ -139,6 +163,7 @@ const std::vector<std::string>& Sweep::columns() const {
 
 bool Sweep::run(const SweepRun& how, const sweep::Taker& take) const {
   const sweep::Selection points = sweep::select(how, size());
+  if (how.warn && !prepared_->warning.empty()) how.warn(prepared_->warning);
   if (!prepared_->objectives.empty()) return sweep::run_front(*prepared_, points, how, take);
   return sweep::run_points(*prepared_, points, how,
                            [&](const std::vector<SweepRow>& rows, std::uint64_t /*done*/) {

@@ -101,7 +101,7 @@ class OnACluster(PackageTest):
             str(each.message) for each in caught.warnings if "for the front" in str(each.message)
         )
         self.assertEqual(spread, local)
-        self.assertIn("52 of 144 points", spread)
+        self.assertIn("56 of 144 points", spread)  # 48 lack their file, and 8 more have no rows.
         self.assertEqual(set(front["DESIGN"]), {"fused", "unfused"})
         self.assertTrue(self.assert_same_as_local(pareto=["energy"], where="ROWS > 99").empty)
 

@@ -8,6 +8,7 @@ namespace {
 
 constexpr std::size_t kMostHoldings = 4096;
 constexpr std::size_t kMostEntries = 400000;  // Of one route.
+constexpr std::size_t kMostEntriesInAHurry = 256;
 constexpr int kStepsPerEntry = 8;
 
 bool fits_at_least(const Nest& nest, const Route& route, const Spread& spread, const Tariff& tariff) {
@@ -37,16 +38,22 @@ double capacity(const Nest& nest, const Route& route, const Spread& spread, int 
 
 Catalogue make_catalogue(const Nest& nest, const Goal& goal, const std::vector<Route>& routes,
                          const std::vector<std::vector<Usage>>& targets, std::span<const Anchor> anchors,
-                         const FusedSpread& fused) {
+                         const FusedSpread& fused, Effort& effort) {
   Catalogue catalogue;
   Tariff tariff(nest, goal);
   for (std::size_t number = 0; number < routes.size(); ++number) {
     const Route& route = routes[number];
-    Catalogue::Shelf shelf{&route, list_holdings(nest, route, anchors, kMostHoldings, catalogue.is_complete)};
+    const std::size_t most = effort.is_spent() ? kMostEntriesInAHurry : kMostEntries;
+    Catalogue::Shelf shelf{&route, list_holdings(nest, route, anchors, std::min(most / 16, kMostHoldings),
+                                                 catalogue.is_complete)};
     if (shelf.holdings.empty()) continue;
-    shelf.spreads = list_spreads(nest, route, fused, targets[number], kMostEntries / shelf.holdings.size(),
-                                 catalogue.is_complete);
+    shelf.spreads = list_spreads(nest, route, fused, targets[number], most / shelf.holdings.size(),
+                                 catalogue.is_complete, effort);
     for (int spread = 0; spread < std::ssize(shelf.spreads); ++spread) {
+      if (!catalogue.entries.empty() && spread % 16 == 15 && effort.is_interrupted()) {
+        catalogue.is_complete = false;
+        break;
+      }
       Extents in_time = nest.extents;
       Steps steps{};
       for (int axis = 0; axis < nest.axes; ++axis) {
@@ -56,7 +63,7 @@ Catalogue make_catalogue(const Nest& nest, const Goal& goal, const std::vector<R
       }
       tariff.set_spread(route, shelf.spreads[spread], steps);
       for (int held = 0; held < std::ssize(shelf.holdings); ++held) {
-        catalogue.steps += kStepsPerEntry;
+        effort.spend(kStepsPerEntry);
         if (!obeys_fanout_rules(nest, route, shelf.spreads[spread], shelf.holdings[held]) ||
             !tariff.set_holdings(shelf.holdings[held], anchors) ||
             !fits_at_least(nest, route, shelf.spreads[spread], tariff))

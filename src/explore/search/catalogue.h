@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "explore/search/effort.h"
 #include "explore/search/tariff.h"
 
 namespace polyfuse::mapper {
@@ -24,13 +25,12 @@ struct Catalogue {
   std::vector<Shelf> shelves;
   std::vector<Entry> entries;  ///< By ascending bound.
   bool is_complete = true;
-  std::int64_t steps = 0;  ///< The work of making it.
 };
 
-/// `targets` is parallel to `routes`.
+/// `targets` is parallel to `routes`. Once the effort is spent, it makes a short one.
 Catalogue make_catalogue(const Nest& nest, const Goal& goal, const std::vector<Route>& routes,
                          const std::vector<std::vector<Usage>>& targets, std::span<const Anchor> anchors,
-                         const FusedSpread& fused);
+                         const FusedSpread& fused, Effort& effort);
 
 /// The bits that one instance of a level has for holders.
 double capacity(const Nest& nest, const Route& route, const Spread& spread, int level);

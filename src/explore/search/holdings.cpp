@@ -44,14 +44,13 @@ class HoldingLister {
       const Anchor& anchor = anchors_[operand];
       if (component == anchor.component || component == anchor.backing) {
         must |= bit(operand);
-      } else if (component < anchor.component) {
-        may &= ~bit(operand);
-      } else if (nest_.einsum->is_copy && has(outside, operand)) {  // A copy passes all but the homes by.
-        may &= ~bit(operand);
+      } else if (component < anchor.component || (nest_.einsum->is_copy && has(outside, operand))) {
+        may &= ~bit(operand);  // A copy passes all but the homes by.
       }
     }
     // A kernel adds up in registers.
-    if (nest_.architecture->components[component].gpu == GpuMemory::Registers) must |= bit(nest_.output);
+    if (nest_.architecture->components[component].gpu == GpuMemory::Registers && !nest_.einsum->is_copy)
+      must |= bit(nest_.output);
     if ((must & ~may) != 0) return;
     const MemberSet optional = may & ~must;
     for (MemberSet extra = 0; !is_stopped(); extra = (extra - optional) & optional) {

@@ -212,7 +212,8 @@ class Joiner {
         Tail tail{score, later.loads, later.link};
         comparisons += kComparisonsPerStep / 2;
         if (!load(tail, old_depth, depth, old, added, partial) || is_needless(tail.score)) continue;
-        if (rivals == nullptr && (rivals = tails_at(move.before)) == nullptr) return;
+        if (rivals == nullptr) rivals = tails_at(move.before);
+        if (rivals == nullptr) return;
         if (std::ranges::any_of(
                 *rivals, [&](const Tail& rival) { return ++comparisons, covers(rival, tail, new_depth); }))
           continue;

@@ -16,8 +16,8 @@ std::optional<Evaluation> evaluate_if_valid(const Spec& spec) {
   return std::nullopt;
 }
 
-std::optional<Candidate> Judge::pass(Mapping mapping) {
-  spec_.mapping = std::move(mapping);
+std::optional<Candidate> Judge::pass(Mapping&& mapping) {
+  Mapping& own = spec_.mapping.emplace(std::move(mapping));
   const std::optional<Evaluation> evaluation = evaluate_if_valid(spec_);
   if (!evaluation) return std::nullopt;
   const Architecture& architecture = spec_.architecture.value();
@@ -27,8 +27,7 @@ std::optional<Candidate> Judge::pass(Mapping mapping) {
     refusal_ = error.what();
     return std::nullopt;
   }
-  Candidate candidate{std::move(*spec_.mapping), evaluation->energy.value_or(0),
-                      evaluation->latency.value_or(0)};
+  Candidate candidate{std::move(own), evaluation->energy.value_or(0), evaluation->latency.value_or(0)};
   const int top = evaluation->memories[0].component;
   if (evaluation->memories.size() > 1) candidate.buffer_bits = evaluation->memories[1].peak_bits.to_double();
   for (const EinsumCounts& counts : evaluation->counts.einsums) {

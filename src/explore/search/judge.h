@@ -29,7 +29,7 @@ class Judge {
   explicit Judge(const Spec& spec) : spec_(spec) {}
 
   /// Empty unless the mapping is valid and, on a GPU, can be lowered.
-  std::optional<Candidate> pass(Mapping mapping);
+  std::optional<Candidate> pass(Mapping&& mapping);
 
   /// Why `emit` last refused a mapping, if it did.
   const std::string& refusal() const { return refusal_; }

@@ -26,8 +26,7 @@ const Catalogue& Library::catalogue(const Site& site) {
   const auto [entry, is_new] = catalogues_.try_emplace({site.nest, site.anchors, fused});
   if (is_new) {
     entry->second = make_catalogue(problem_.nests[site.nest], goal_, problem_.routes[site.nest],
-                                   problem_.targets[site.nest], site.anchors, fused);
-    effort_.spend(entry->second.steps);
+                                   problem_.targets[site.nest], site.anchors, fused, effort_);
     catalogue_bytes_ += entry->second.entries.capacity() * sizeof(Catalogue::Entry);
     for (const Catalogue::Shelf& shelf : entry->second.shelves)
       catalogue_bytes_ += shelf.spreads.size() * shelf.route->dimensions.size() * sizeof(Extents);

@@ -283,7 +283,8 @@ class MoveMaker {
     live.insert(live.end(), added.begin(), added.end());
     for (const Placed& tensor : live) {
       const int pool = problem_.sharing.pool_of[tensor.anchor.component];
-      if (pool >= 0 && (site.room[pool] -= tensor.bits) < 0) return;
+      if (pool >= 0) site.room[pool] -= tensor.bits;
+      if (pool >= 0 && site.room[pool] < 0) return;
       if (tensor.depth > 0) site.pinned = std::max(site.pinned, tensor.anchor.component);
     }
     site.anchors.clear();

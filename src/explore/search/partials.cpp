@@ -158,7 +158,8 @@ class PartialFinder {
     for (int holder = 0; holder < std::ssize(holders_); ++holder) {
       const int level = holders_[holder].level;
       least_[holder] = holders_[holder].bits * footprint(holder).size(tariff_.inside(level));
-      if ((start.bits[level] += least_[holder]) > room_[level]) return;
+      start.bits[level] += least_[holder];
+      if (start.bits[level] > room_[level]) return;
       start.open |= bit(holder);
       blockers_[holder] = 0;
       for (int other = 0; other < holder; ++other) {

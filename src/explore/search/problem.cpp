@@ -184,7 +184,7 @@ void Problem::choose_pools(bool buffer_is_pool) {
       all += box_size(tensors[tensor]) * tensors[tensor].bits[memory] *
              (workload.tensors[tensor].persistent ? copies : 1);
     }
-    sharing.is_roomy[memory] = all <= size && !(buffer_is_pool && memory == buffer);
+    sharing.is_roomy[memory] = all <= size && (!buffer_is_pool || memory != buffer);
     if (sharing.is_roomy[memory] || pools == kMostPools) continue;
     capacities[pools] = size;
     sharing.pool_of[memory] = pools++;

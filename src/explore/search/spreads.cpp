@@ -8,6 +8,7 @@ namespace polyfuse::mapper {
 namespace {
 
 constexpr std::size_t kMostPartialSpreads = 4000;
+constexpr int kStepsPerSpread = 4;
 constexpr std::size_t kMostSpreads = 200000;
 constexpr Index kMostBlocks = (Index{1} << 31) - 1;
 
@@ -56,7 +57,7 @@ class SpreadLister {
                const std::vector<Usage>& targets)
       : nest_(nest), route_(route), fused_(fused), targets_(targets) {}
 
-  std::vector<PartialSpread> list(std::size_t most, bool& is_complete) && {
+  std::vector<PartialSpread> list(std::size_t most, bool& is_complete) {
     PartialSpread start{.left = nest_.extents};
     for (const auto& [dimension, factors] : fused_.factors) {
       if (std::ranges::count(route_.dimensions, dimension) == 0) return {};
@@ -65,7 +66,7 @@ class SpreadLister {
     }
     next_ = {start};
     for (place_ = 0; place_ < route_.dimensions.size(); ++place_) {
-      trim(kMostPartialSpreads, is_complete);
+      trim(std::min(2 * most, kMostPartialSpreads), is_complete);
       const std::vector<PartialSpread> earlier = std::exchange(next_, {});
       const bool is_twin = place_ > 0 && is_twin_of_previous();
       seen_.clear();
@@ -77,6 +78,8 @@ class SpreadLister {
     trim(most, is_complete);
     return std::move(next_);
   }
+
+  std::int64_t tried() const { return tried_; }
 
  private:
   /// Whether only the product of this dimension's factors and the previous one's matters.
@@ -143,6 +146,7 @@ class SpreadLister {
 
   void add(PartialSpread& partial, const Extents& factors) {
     const int dimension = route_.dimensions[place_];
+    ++tried_;
     partial.usage.push_back(usage_of(nest_, dimension, factors));
     const auto is_reached = [&](const Usage& target) { return reaches(partial.usage, target); };
     if (std::ranges::any_of(targets_, is_reached) && obeys(nest_, dimension, factors, nullptr) &&
@@ -160,6 +164,7 @@ class SpreadLister {
   const FusedSpread& fused_;
   const std::vector<Usage>& targets_;
   std::size_t place_ = 0;
+  std::int64_t tried_ = 0;
   std::vector<PartialSpread> next_;
   std::set<std::pair<std::size_t, Extents>> seen_;
 };
@@ -167,8 +172,8 @@ class SpreadLister {
 }  // namespace
 
 std::vector<Usage> highest_usages(const Nest& nest, const Route& route) {
-  const std::vector<Usage> full = {Usage(route.dimensions.size(), 1)};
-  const std::vector<Usage> none = {Usage(route.dimensions.size(), 0)};
+  std::vector<Usage> full = {Usage(route.dimensions.size(), 1)};
+  std::vector<Usage> none = {Usage(route.dimensions.size(), 0)};
   const auto is_met = [&](int dimension) { return usage_of(nest, dimension, ones()) >= 1; };
   if (nest.einsum->is_copy || std::ranges::all_of(route.dimensions, is_met)) return none;
   bool is_complete = true;
@@ -184,11 +189,12 @@ std::vector<Usage> highest_usages(const Nest& nest, const Route& route) {
 }
 
 std::vector<Spread> list_spreads(const Nest& nest, const Route& route, const FusedSpread& fused,
-                                 const std::vector<Usage>& targets, std::size_t most, bool& is_complete) {
+                                 const std::vector<Usage>& targets, std::size_t most, bool& is_complete,
+                                 Effort& effort) {
+  SpreadLister lister(nest, route, fused, targets);
   std::vector<Spread> spreads;
-  for (PartialSpread& one : SpreadLister(nest, route, fused, targets).list(most, is_complete)) {
-    spreads.push_back(std::move(one.spread));
-  }
+  for (PartialSpread& one : lister.list(most, is_complete)) spreads.push_back(std::move(one.spread));
+  effort.spend(kStepsPerSpread * lister.tried());
   return spreads;
 }
 

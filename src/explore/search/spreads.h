@@ -3,6 +3,7 @@
 #include <map>
 #include <vector>
 
+#include "explore/search/effort.h"
 #include "explore/search/holdings.h"
 
 // How one einsum is spread over the fanouts.
@@ -29,7 +30,8 @@ std::vector<Usage> highest_usages(const Nest& nest, const Route& route);
 /// The spreads, fused loops included, that reach one of the `targets`. Of more than `most` it keeps those
 /// that use the most instances, and clears `is_complete`.
 std::vector<Spread> list_spreads(const Nest& nest, const Route& route, const FusedSpread& fused,
-                                 const std::vector<Usage>& targets, std::size_t most, bool& is_complete);
+                                 const std::vector<Usage>& targets, std::size_t most, bool& is_complete,
+                                 Effort& effort);
 
 /// Whether `reuse` and `loop_bounds` hold.
 bool obeys_fanout_rules(const Nest& nest, const Route& route, const Spread& spread, const Held& held);

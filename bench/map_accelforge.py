@@ -5,7 +5,9 @@ Runs its mapper with one job, and prints one line of JSON. The time leaves out i
 """
 
 import json
+import os
 import sys
+import tempfile
 import time
 from importlib.metadata import version
 
@@ -20,7 +22,10 @@ def main(objective: str, fused_loops: int | None, settings: dict[str, object], f
     spec.mapper.metrics = accelforge.Metrics[metric]
     if fused_loops is not None:
         spec.mapper.max_fused_loops = fused_loops
-    found = spec.map_workload_to_arch(print_progress=False)
+    with tempfile.TemporaryDirectory() as scratch:  # The mapper leaves a drawing where it runs.
+        os.chdir(scratch)
+        found = spec.map_workload_to_arch(print_progress=False)
+        os.chdir(os.sep)
     seconds = time.process_time() - start
     costs = [(float(found[place].energy()), float(found[place].latency())) for place in range(len(found))]
     print(json.dumps({"costs": costs, "seconds": seconds, "version": version("accelforge")}))

@@ -120,7 +120,8 @@ NoMappingError explain_obstacles(const Spec& spec, int blocked_einsum,
   const bool is_each_enough = !guilty.empty();
   if (!is_each_enough) {
     if (!has_mapping(without(spec, all)))
-      return {spec.architecture->location, message + ", even with no limit on sizes and no constraints"};
+      return {spec.architecture.value().location,
+              message + ", even with no limit on sizes and no constraints"};
     guilty = all;
     for (std::size_t place = guilty.size(); place-- > 0;) {
       std::vector<Obstacle> fewer = guilty;
@@ -128,7 +129,7 @@ NoMappingError explain_obstacles(const Spec& spec, int blocked_einsum,
       if (has_mapping(without(spec, fewer))) guilty = std::move(fewer);
     }
   }
-  if (guilty.empty()) return {spec.architecture->location, message};
+  if (guilty.empty()) return {spec.architecture.value().location, message};
   if (guilty.size() == 1)
     return {guilty[0].location, fmt::format("{}: {} stands in the way", message, guilty[0].what)};
   message += is_each_enough ? "; there is one if you relax any of these:"

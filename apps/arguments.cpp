@@ -44,10 +44,12 @@ struct CommandHelp {
 
 constexpr const char* kJsonHelp = "Write JSON instead of tables";
 constexpr const char* kOutputHelp = "Write to this file instead of standard output";
-constexpr std::array<CommandHelp, 6> kCommands = {{
+constexpr std::array<CommandHelp, 7> kCommands = {{
     {Command::Describe, "describe", "Show the resolved workload, and the architecture and mapping if given",
      kJsonHelp, "Write the design to this file as resolved YAML, or the JSON with --json"},
     {Command::Evaluate, "evaluate", "Count and price a mapping", kJsonHelp, kOutputHelp},
+    {Command::Explain, "explain", "Say where a mapping's numbers come from, and what would improve them",
+     "Write JSON instead of text", kOutputHelp},
     {Command::Emit, "emit", "Write GPU kernels for a mapping", "Print launch.json instead of a summary",
      "Write the files to this folder, which is made if it is missing"},
     {Command::Verify, "verify", "Run a mapping's kernels, and check their results and traffic", kJsonHelp,
@@ -57,6 +59,13 @@ constexpr std::array<CommandHelp, 6> kCommands = {{
     {Command::Search, "search", "Find the best mapping of a workload", kJsonHelp,
      "Write the winner to this mapping file"},
 }};
+
+void add_explain_options(CLI::App& command, ExplainFilter& filter) {
+  command.add_option("--einsum", filter.einsum, "Give the arithmetic for this einsum")->type_name("NAME");
+  command.add_option("--tensor", filter.tensor, "Give the arithmetic for this tensor")->type_name("NAME");
+  command.add_option("--component", filter.component, "Give the arithmetic for this component")
+      ->type_name("NAME");
+}
 
 void add_search_options(CLI::App& command, SearchOptions& options) {
   using Text = std::string;
@@ -150,6 +159,7 @@ Arguments parse_arguments(int argc, const char* const* argv) {
   emit->add_flag("--dump-ir", arguments.dump_ir, "Print the kernel IR instead of a summary; needs no -o");
   verify->add_option("--device", arguments.device, "Run on the OpenCL device whose name contains this")
       ->type_name("TEXT");
+  add_explain_options(*app.get_subcommand("explain"), arguments.filter);
   add_search_options(*app.get_subcommand("search"), arguments.search);
 
   if (argc > 1 && argv[1][0] != '-' && std::ranges::find(commands, argv[1]) == commands.end()) {
@@ -171,7 +181,7 @@ Arguments parse_arguments(int argc, const char* const* argv) {
     if (command->count("-o") > 0) arguments.output = output;
   }
   if (arguments.command == Command::Inform) {
-    refuse("give a command: describe, evaluate, emit, verify, sweep or search; see polyfuse --help");
+    refuse("give a command: describe, evaluate, explain, emit, verify, sweep or search; see polyfuse --help");
   }
 
   for (const std::string& setting : settings) arguments.settings.push_back(parse_setting(setting));

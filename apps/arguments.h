@@ -6,13 +6,14 @@
 
 #include "polyfuse/codegen/emit.h"
 #include "polyfuse/driver/driver.h"
+#include "polyfuse/explore/explain.h"
 #include "polyfuse/explore/search.h"
 #include "polyfuse/frontend/load.h"
 #include "sweep_command.h"
 
 namespace polyfuse::app {
 
-enum class Command { Describe, Evaluate, Emit, Verify, Sweep, Search, Inform };
+enum class Command { Describe, Evaluate, Emit, Verify, Sweep, Search, Explain, Inform };
 
 struct Arguments {
   Command command = Command::Inform;
@@ -29,6 +30,7 @@ struct Arguments {
   std::string device;
   SweepArguments sweep;
   SearchOptions search;
+  ExplainFilter filter;
 };
 
 /// Throws InputError.

@@ -5,6 +5,7 @@
 #include "polyfuse/driver/output.h"
 #include "polyfuse/frontend/write.h"
 #include "polyfuse/report/emission.h"
+#include "polyfuse/report/explanation.h"
 #include "polyfuse/report/failure.h"
 #include "polyfuse/report/json.h"
 #include "polyfuse/report/search.h"
@@ -62,6 +63,16 @@ ExitStatus run_evaluate(const Arguments& arguments, const Spec& spec) {
   }
   if (evaluation.fits) return kDone;
   complain(overflow_text(spec, evaluation));
+  return kDoesNotFit;
+}
+
+ExitStatus run_explain(const Arguments& arguments, const Spec& spec) {
+  const Explanation explanation = explain(spec, arguments.filter);
+  warn(explanation.evaluation.warnings);
+  deliver(arguments,
+          arguments.json ? explanation_json(spec, explanation) : explanation_text(spec, explanation));
+  if (explanation.evaluation.fits) return kDone;
+  complain(overflow_text(spec, explanation.evaluation));
   return kDoesNotFit;
 }
 
@@ -133,6 +144,7 @@ ExitStatus run(const Arguments& arguments) {
   Omissions omissions;
   const Spec spec = load_files(arguments.files, arguments.settings, &omissions);
   if (arguments.command == Command::Describe) return run_describe(arguments, spec, omissions);
+  if (arguments.command == Command::Explain) return run_explain(arguments, spec);
   if (arguments.command == Command::Search) return run_search(arguments, spec, omissions);
   return arguments.command == Command::Evaluate ? run_evaluate(arguments, spec)
                                                 : run_on_kernels(arguments, spec);

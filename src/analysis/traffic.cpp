@@ -141,17 +141,6 @@ class TrafficCounter {
     return exchange;
   }
 
-  /// The keys by which `parent` tells transfers apart. Instances of the child that agree in them share one.
-  Keys distinct_by(int parent, int child, Keys time, int operand) const {
-    for (const DimensionNode& dimension : node_->dimensions) {
-      if (dimension.component > child) break;
-      if (dimension.component <= parent || !model_->dimensions[dimension.dimension].may_reuse[operand]) {
-        time |= dimension.keys();
-      }
-    }
-    return time;
-  }
-
   bool skips(int component) const { return model_->components[component].skip_initial_output_write; }
 
   /// The child's fills, as a component above it sees them. A toll passes only what the child takes.
@@ -168,7 +157,7 @@ class TrafficCounter {
     for (int number = node_->holders[use.operand]; number >= 0; number = tree_.holders[number].above) {
       const HolderNode& holder = tree_.holders[number];
       const int component = holder.storage->component;
-      const Keys distinct = distinct_by(component, child.component, child.time, use.operand);
+      const Keys distinct = distinct_by(tree_, use, component, child.component, child.time);
       if (holder.is_nominal) {
         child = pass_nominal(holder, child, distinct, use);
         continue;
@@ -225,7 +214,7 @@ class TrafficCounter {
         source == target ? Relation() : tiling_.touched(input, time | node_->instance(inner));
     for (const auto& [component, action] : {std::pair{source, kRead}, std::pair{target, kWrite}}) {
       open(component, tensor);
-      meters_[action].add({moved.keep(distinct_by(component, inner, time, input.operand)), {}});
+      meters_[action].add({moved.keep(distinct_by(tree_, input, component, inner, time)), {}});
     }
     close();
   }
@@ -262,6 +251,18 @@ class TrafficCounter {
 };
 
 }  // namespace
+
+Keys distinct_by(const Tree& tree, Use use, int parent, int child, Keys time) {
+  const EinsumNode& node = tree.einsums[use.einsum];
+  const ArchitectureModel& model = tree.architecture->models[node.number];
+  for (const DimensionNode& dimension : node.dimensions) {
+    if (dimension.component > child) break;
+    if (dimension.component <= parent || !model.dimensions[dimension.dimension].may_reuse[use.operand]) {
+      time |= dimension.keys();
+    }
+  }
+  return time;
+}
 
 Counts count_traffic(Tiling tiling, const Trace& trace) {
   return TrafficCounter(tiling, trace).run();

@@ -2,3 +2,4 @@
 find_package(TBB REQUIRED)
 add_subdirectory(sweep)
 add_subdirectory(search)
+add_subdirectory(explain)

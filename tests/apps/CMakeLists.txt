@@ -16,6 +16,8 @@ foreach(name command_line constraints_docs emit nvcc examples gpu_examples gpu_m
   add_test(NAME ${name} COMMAND ${POLYFUSE_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT POLYFUSE=$<TARGET_FILE:polyfuse>)
 endforeach()
+add_test(NAME explain COMMAND ${POLYFUSE_PYTHON} -B ${PROJECT_SOURCE_DIR}/tests/explain/test_explain.py)
+set_tests_properties(explain PROPERTIES ENVIRONMENT POLYFUSE=$<TARGET_FILE:polyfuse>)
 add_test(NAME opencl_examples COMMAND ${POLYFUSE_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_gpu_examples.py opencl)
 set_tests_properties(opencl_examples PROPERTIES ENVIRONMENT POLYFUSE=$<TARGET_FILE:polyfuse>)
 set_tests_properties(looptree_tutorial opencl_examples nvcc PROPERTIES SKIP_RETURN_CODE 77)

@@ -1,0 +1,66 @@
+#include "polyfuse/explore/explain.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "explore/explain/ledger.h"
+#include "explore/explain/story.h"
+#include "explore/explain/suggestions.h"
+#include "polyfuse/driver/driver.h"
+
+namespace polyfuse {
+namespace {
+
+template <typename Named>
+int position_of(const std::optional<std::string>& name, const std::vector<Named>& all, const char* kind,
+                const Location& where) {
+  if (!name) return -1;
+  const auto found = std::ranges::find(all, *name, &Named::name);
+  if (found != all.end()) return static_cast<int>(found - all.begin());
+  std::vector<std::string> known(all.size());
+  std::ranges::transform(all, known.begin(), &Named::name);
+  throw InputError(where,
+                   fmt::format("there is no {} '{}' to explain{}", kind, *name, suggestion(*name, known)));
+}
+
+explained::Selection look_up(const Spec& spec, const ExplainFilter& filter) {
+  const Workload& workload = spec.workload;
+  const Architecture& architecture = spec.architecture.value();
+  return {position_of(filter.einsum, workload.einsums, "einsum", workload.location),
+          position_of(filter.tensor, workload.tensors, "tensor", workload.location),
+          position_of(filter.component, architecture.components, "component", architecture.location)};
+}
+
+[[noreturn]] void refuse_empty_selection(const Location& mapping, const ExplainFilter& filter) {
+  throw InputError(mapping, fmt::format("there is nothing to explain: this mapping does not use {}{}{}",
+                                        filter.tensor ? "tensor '" + *filter.tensor + "'" : "anything",
+                                        filter.component ? " in '" + *filter.component + "'" : "",
+                                        filter.einsum ? " for einsum '" + *filter.einsum + "'" : ""));
+}
+
+}  // namespace
+
+Explanation explain(const Spec& spec, const ExplainFilter& filter) {
+  Explanation explanation{.filter = filter, .evaluation = evaluate(spec)};
+  const explained::Selection selection = look_up(spec, filter);
+  const Location& mapping = spec.mapping.value().location;
+  try {
+    const Plan plan(spec);
+    const analysis::Tree tree = analysis::compile_tree(spec);
+    const analysis::Trace silent(tree, nullptr);
+    const analysis::Tiling tiling(tree, plan.sizes(), Arithmetic::Factored, silent);
+    explanation.figures = explained::figures_of(explanation.evaluation);
+    explained::keep_ledger(tiling, selection, explanation);
+    if (explanation.accounts.empty() && explanation.tiles.empty() && explanation.work.empty() &&
+        explanation.refetches.empty())
+      refuse_empty_selection(mapping, filter);
+    explained::tell_story(tiling, selection, explanation);
+    explained::suggest(tiling, selection, explanation);
+  } catch (const LimitError& error) {
+    throw InputError(mapping, std::string("the mapping is too large to explain: ") + error.what());
+  }
+  return explanation;
+}
+
+}  // namespace polyfuse

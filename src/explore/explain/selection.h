@@ -1,0 +1,20 @@
+#pragma once
+
+#include "polyfuse/spec/workload.h"
+
+namespace polyfuse::explained {
+
+/// A filter with its names looked up. -1 selects all.
+struct Selection {
+  int einsum = -1;
+  int tensor = -1;
+  int component = -1;
+
+  bool has_einsum(int number) const { return einsum < 0 || einsum == number; }
+  bool has_component(int number) const { return component < 0 || component == number; }
+  bool has_tensor(const Workload& workload, int number) const {
+    return tensor < 0 || tensor == number || tensor == workload.tensors[number].part_of;
+  }
+};
+
+}  // namespace polyfuse::explained

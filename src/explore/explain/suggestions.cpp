@@ -1,0 +1,148 @@
+#include "explore/explain/suggestions.h"
+
+#include <algorithm>
+
+#include "explore/explain/changes.h"
+#include "frontend/write/sections.h"
+#include "polyfuse/analysis/constraint_check.h"
+
+namespace polyfuse::explained {
+namespace {
+
+constexpr std::size_t kMostSuggestions = 3;
+
+// The trials are bounded by size and not by time, so that an answer repeats.
+constexpr int kMostTrials = 400;
+constexpr int kFewestTrials = 8;
+constexpr int kEinsumsInAllTrials = 32'000;
+constexpr int kEinsumsPerIslEinsum = 500;
+
+/// Less than this is rounding.
+constexpr double kLeastGain = 1e-9;
+
+int trial_budget(const analysis::Tiling& tiling) {
+  int size = 0;
+  for (int einsum = 0; einsum < std::ssize(tiling.tree().einsums); ++einsum)
+    size += tiling.operations(einsum, poly::kAll).is_simple() ? 1 : kEinsumsPerIslEinsum;
+  return std::clamp(kEinsumsInAllTrials / std::max(size, 1), kFewestTrials, kMostTrials);
+}
+
+/// Energy times latency, relative to `before`. One that is unknown or zero is left out; if both are,
+/// transfers decide.
+double relative_cost(const Figures& after, const Figures& before) {
+  std::optional<double> product;
+  for (const Cost Figures::*figure : {&Figures::energy, &Figures::latency}) {
+    const double old = (before.*figure).value_or(0);
+    if (old > 0) product = product.value_or(1) * (after.*figure).value_or(old) / old;
+  }
+  return product.value_or((after.transfers.to_double() + 1) / (before.transfers.to_double() + 1));
+}
+
+/// Whether a change made a cost unknown, so that it cannot be compared.
+bool loses_a_figure(const Figures& after, const Figures& before) {
+  return (before.energy && !after.energy) || (before.latency && !after.latency);
+}
+
+bool has_nothing_new(const ConstraintFindings& after, const ConstraintFindings& before) {
+  for (const auto list :
+       {&ConstraintFindings::violations, &ConstraintFindings::shortfalls, &ConstraintFindings::unchecked}) {
+    for (const std::string& finding : after.*list) {
+      if (std::ranges::count(before.*list, finding) == 0) return false;
+    }
+  }
+  return true;
+}
+
+struct Trial {
+  const Change* change;
+  Figures figures;
+  double cost;
+  Count peak_bits;  ///< Of all memories. It breaks ties.
+};
+
+class Trials {
+ public:
+  Trials(const Spec& spec, const Explanation& explanation)
+      : original_(spec.mapping.value()),
+        explanation_(explanation),
+        findings_(check_constraints(spec, explanation.evaluation.counts)),
+        changed_(spec) {}
+
+  /// Nothing unless the changed mapping is legal, fits, keeps the constraints and is better. Any that fits is
+  /// better than one that does not.
+  std::optional<Trial> run(const Change& change) {
+    apply(change);
+    try {
+      const Plan plan(changed_);
+      const Evaluation evaluation = price(changed_, plan.run());
+      Trial trial{&change, figures_of(evaluation)};
+      trial.cost = relative_cost(trial.figures, explanation_.figures);
+      for (const Count bits : trial.figures.peak_bits) trial.peak_bits += bits;
+      const bool is_better = !explanation_.evaluation.fits || trial.cost < 1 - kLeastGain;
+      if (evaluation.fits && is_better && !loses_a_figure(trial.figures, explanation_.figures) &&
+          has_nothing_new(check_constraints(plan, plan.sizes(), evaluation.counts), findings_))
+        return trial;
+      return std::nullopt;
+    } catch (const InputError&) {
+      return std::nullopt;
+    } catch (const LimitError&) {
+      return std::nullopt;
+    }
+  }
+
+  std::string mapping_text(const Change& change) {
+    using namespace frontend::write;
+    const Entries section = mapping_section(apply(change), changed_.architecture.value(), changed_.workload);
+    return "mapping:" + hanging("\n" + block_map(section)) + "\n";
+  }
+
+ private:
+  const Mapping& apply(const Change& change) {
+    Mapping& mapping = changed_.mapping.emplace(original_);
+    change.apply(mapping);
+    return mapping;
+  }
+
+  const Mapping& original_;
+  const Explanation& explanation_;
+  ConstraintFindings findings_;
+  Spec changed_;
+};
+
+}  // namespace
+
+Figures figures_of(const Evaluation& evaluation) {
+  Figures figures{evaluation.energy, evaluation.latency};
+  for (const HolderCounts& holder : evaluation.counts.holders)
+    figures.transfers += holder.fills + holder.drains;
+  for (const MemoryUse& memory : evaluation.memories) figures.peak_bits.push_back(memory.peak_bits);
+  return figures;
+}
+
+void suggest(const analysis::Tiling& tiling, const Selection& selection, Explanation& explanation) {
+  const std::vector<Change> changes = list_changes(tiling.tree(), selection, explanation);
+  explanation.changes_found = static_cast<int>(changes.size());
+  explanation.changes_tried = std::min(explanation.changes_found, trial_budget(tiling));
+
+  Trials trials(*tiling.tree().spec, explanation);
+  std::vector<Trial> good;
+  for (const Change& change : std::span(changes).first(explanation.changes_tried)) {
+    if (std::optional<Trial> trial = trials.run(change)) good.push_back(std::move(*trial));
+  }
+  std::ranges::stable_sort(good, std::less(),
+                           [](const Trial& trial) { return std::pair(trial.cost, trial.peak_bits); });
+
+  std::vector<const Change*> listed;
+  for (const Trial& trial : good) {
+    const Change& change = *trial.change;
+    const auto is_alternative = [&](const Change* other) {
+      return other->kind == change.kind && other->subject == change.subject;
+    };
+    if (listed.size() == kMostSuggestions || std::ranges::any_of(listed, is_alternative)) continue;
+    listed.push_back(&change);
+    explanation.suggestions.push_back(
+        {change.kind, change.location, change.description, trial.figures, trials.mapping_text(change)});
+  }
+}
+
+}  // namespace polyfuse::explained

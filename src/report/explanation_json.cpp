@@ -1,0 +1,213 @@
+#include <nlohmann/json.hpp>
+
+#include "polyfuse/report/explanation.h"
+#include "polyfuse/report/json.h"
+#include "report/escape.h"
+
+namespace polyfuse {
+namespace explained {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using report::valid_utf8;
+
+constexpr int kExplanationVersion = 1;
+
+// In the order of the enumerations.
+constexpr std::array kTermKeys = {"touched", "written",  "drained_later", "needed",    "offered",
+                                  "shared",  "retained", "skipped",       "multicast", "reduced"};
+constexpr std::array kRoleKeys = {"fill", "drain", "send", "receive", "toll_down", "toll_up", "copy"};
+constexpr std::array kExpenseKeys = {"read", "write", "compute", "leakage"};
+constexpr std::array kChangeKeys = {"move_holder", "swap_loops", "retain"};
+
+Json figure(Count count) {
+  return count.fits_uint64() ? Json(count.to_uint64()) : Json(count.to_double());
+}
+
+Json figure(const Cost& cost) {
+  return cost ? Json(*cost) : Json();
+}
+
+Json place(const Location& location) {
+  return {{"file", location.file ? valid_utf8(*location.file) : ""}, {"line", location.line}};
+}
+
+template <typename Items, typename Write>
+Json list_of(const Items& items, Write write) {
+  Json list = Json::array();
+  for (const auto& item : items) list.push_back(write(item));
+  return list;
+}
+
+class JsonWriter {
+ public:
+  JsonWriter(const Spec& spec, const Explanation& explanation)
+      : spec_(spec),
+        architecture_(spec.architecture.value()),
+        explanation_(explanation),
+        evaluation_(explanation.evaluation) {}
+
+  Json whole() const {
+    return {{"schema_version", kExplanationVersion},
+            {"bounds", all(explanation_.bounds)},
+            {"energy", all(explanation_.energy)},
+            {"compulsory", all(explanation_.compulsory)},
+            {"refetches", all(explanation_.refetches)},
+            {"computes", all(explanation_.work)},
+            {"tiles", all(explanation_.tiles)},
+            {"accounts", all(explanation_.accounts)},
+            {"figures", write(explanation_.figures)},
+            {"changes_found", explanation_.changes_found},
+            {"changes_tried", explanation_.changes_tried},
+            {"suggestions", all(explanation_.suggestions)},
+            {"report", Json::parse(evaluation_json(spec_, evaluation_))}};
+  }
+
+ private:
+  template <typename Item>
+  Json all(const std::vector<Item>& items) const {
+    return list_of(items, [&](const Item& item) { return write(item); });
+  }
+
+  template <typename Named>
+  static Json name(const std::vector<Named>& named, int position) {
+    return position < 0 ? Json() : Json(valid_utf8(named[position].name));
+  }
+  Json einsum(int position) const { return name(spec_.workload.einsums, position); }
+  Json tensor(int position) const { return name(spec_.workload.tensors, position); }
+  Json component(int position) const { return name(architecture_.components, position); }
+
+  Json write(const NamedLoop& loop) const {
+    return {{"variable", valid_utf8(loop.variable)},
+            {"at", place(loop.location)},
+            {"fanout", name(architecture_.dimensions, loop.dimension)},
+            {"implied", loop.is_implied}};
+  }
+
+  Json write(const Repeat& repeat) const {
+    return {{"loop", write(repeat.loop)}, {"count", figure(repeat.count)}};
+  }
+
+  static Json write(const Term& term) {
+    return {{"kind", kTermKeys.at(static_cast<std::size_t>(term.kind))},
+            {"sign", term.is_subtracted() ? -1 : 1},
+            {"values", figure(term.values)}};
+  }
+
+  Json write(const Transfer& transfer) const {
+    return {{"role", kRoleKeys.at(static_cast<std::size_t>(transfer.role))},
+            {"holder", transfer.holder < 0 ? Json() : Json(transfer.holder)},
+            {"peer", component(transfer.peer)},
+            {"peer_at", place(transfer.location)},
+            {"terms", all(transfer.terms)}};
+  }
+
+  Json write(const Account& account) const {
+    return {{"einsum", einsum(account.einsum)},
+            {"component", component(account.component)},
+            {"tensor", tensor(account.tensor)},
+            {"action", account.action == kRead ? "read" : "write"},
+            {"transfers", all(account.transfers)},
+            {"n_instances", spec_.workload.einsums[account.einsum].instances},
+            {"actions_per_value", account.actions_per_value},
+            {"energy", figure(account.energy)}};
+  }
+
+  Json write(const Refetch& refetch) const {
+    return {{"einsum", einsum(refetch.einsum)},
+            {"component", component(refetch.component)},
+            {"tensor", tensor(refetch.tensor)},
+            {"action", refetch.is_output ? "write" : "read"},
+            {"holder", refetch.holder},
+            {"child", component(refetch.child)},
+            {"child_at", place(refetch.child_location)},
+            {"moved", figure(refetch.moved)},
+            {"minimum", figure(refetch.minimum)},
+            {"repeats", all(refetch.repeats)},
+            {"read_back", figure(refetch.read_back)},
+            {"energy", figure(refetch.energy)}};
+  }
+
+  Json write(const Work& work) const {
+    return {
+        {"einsum", einsum(work.einsum)}, {"distinct", figure(work.distinct)}, {"repeats", all(work.repeats)}};
+  }
+
+  Json write(const Visit::Iteration& iteration) const {
+    return {{"loop", write(iteration.loop)}, {"number", iteration.number}};
+  }
+
+  Json write(const Visit& visit) const {
+    return {{"iterations", all(visit.iterations)},
+            {"ranges", list_of(visit.ranges,
+                               [](Range range) {
+                                 return Json::array({range.first, range.last});
+                               })},
+            {"values", figure(visit.values)}};
+  }
+
+  Json write(const Tiles& tiles) const {
+    return {{"holder", tiles.holder},
+            {"shape", list_of(tiles.shape, [](Count extent) { return figure(extent); })},
+            {"visits", figure(tiles.visits)},
+            {"instances", figure(tiles.instances)},
+            {"retains", tiles.carries},
+            {"first", all(tiles.first)}};
+  }
+
+  Json write(const Bound& bound) const {
+    return {{"einsum", einsum(evaluation_.counts.einsums[bound.turn].einsum)},
+            {"component", component(evaluation_.einsums[bound.turn].bottleneck)},
+            {"runner_up", component(bound.runner_up)},
+            {"tensor", tensor(bound.tensor)},
+            {"tensor_share", bound.tensor_share},
+            {"steps", figure(evaluation_.counts.einsums[bound.turn].steps)}};
+  }
+
+  Json write(const EnergyShare& share) const {
+    return {{"component", component(share.component)},
+            {"tensor", tensor(share.tensor)},
+            {"kind", kExpenseKeys.at(static_cast<std::size_t>(share.expense))},
+            {"energy", figure(share.energy)}};
+  }
+
+  Json write(const Compulsory& row) const {
+    return {{"component", component(row.component)},
+            {"tensor", tensor(row.tensor)},
+            {"moved", figure(row.moved)},
+            {"minimum", figure(row.minimum)}};
+  }
+
+  Json write(const Figures& figures) const {
+    Json peaks = Json::object();
+    for (std::size_t memory = 0; memory < figures.peak_bits.size(); ++memory)
+      peaks[valid_utf8(architecture_.components[evaluation_.memories[memory].component].name)] =
+          figure(figures.peak_bits[memory]);
+    return {{"energy", figure(figures.energy)},
+            {"latency", figure(figures.latency)},
+            {"transfers", figure(figures.transfers)},
+            {"peak_bits", std::move(peaks)}};
+  }
+
+  Json write(const Suggestion& suggestion) const {
+    return {{"kind", kChangeKeys.at(static_cast<std::size_t>(suggestion.kind))},
+            {"at", place(suggestion.location)},
+            {"description", valid_utf8(suggestion.description)},
+            {"figures", write(suggestion.figures)},
+            {"mapping", valid_utf8(suggestion.mapping)}};
+  }
+
+  const Spec& spec_;
+  const Architecture& architecture_;
+  const Explanation& explanation_;
+  const Evaluation& evaluation_;
+};
+
+}  // namespace
+}  // namespace explained
+
+std::string explanation_json(const Spec& spec, const Explanation& explanation) {
+  return explained::JsonWriter(spec, explanation).whole().dump(2) + "\n";
+}
+
+}  // namespace polyfuse

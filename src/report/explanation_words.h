@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+
+#include "polyfuse/explore/explain.h"
+
+// What the two texts of an explanation share. Nothing here is safe for a terminal yet, except what a Table
+// made.
+
+namespace polyfuse::explained {
+
+class Words {
+ public:
+  explicit Words(const Spec& spec) : spec_(spec) {}
+
+  const std::string& einsum(int position) const { return spec_.workload.einsums[position].name; }
+  const std::string& tensor(int position) const { return spec_.workload.tensors[position].name; }
+  const std::string& component(int position) const {
+    return spec_.architecture.value().components[position].name;
+  }
+  /// " in E", unless the workload has only one einsum.
+  std::string in_einsum(int position) const {
+    return spec_.workload.einsums.size() == 1 ? "" : " in " + einsum(position);
+  }
+  /// Such as "the loop over m (design.yaml:16)".
+  std::string loop(const NamedLoop& loop) const;
+
+ private:
+  const Spec& spec_;
+};
+
+/// The selected holders' tiles, and the terms of each selected count.
+std::string arithmetic_text(const Spec& spec, const Explanation& explanation);
+
+}  // namespace polyfuse::explained

@@ -56,7 +56,13 @@ class ModelPage(ProgramTest):
 
     def test_the_page_shows_each_example_file_as_it_is(self):
         shown = dict(re.findall(r"\(examples/(\w+\.yaml)\):\n\n```yaml\n(.*?)```", PAGE, re.S))
-        self.assertEqual(shown, {path.name: path.read_text() for path in ROOT.glob("docs/examples/*.yaml")})
+        files = [ROOT / file for file in (CONVOLUTION, SHARED_INPUT, PRODUCER)]
+        self.assertEqual(shown, {path.name: path.read_text() for path in files})
+
+    def test_each_example_file_is_on_some_page(self):
+        pages = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
+        for path in ROOT.glob("docs/examples/*.yaml"):
+            self.assertTrue(f"examples/{path.name}" in pages, path.name)
 
     def test_one_einsum(self):
         report = self.evaluate(CONVOLUTION)

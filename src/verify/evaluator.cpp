@@ -102,12 +102,13 @@ Evaluator::Evaluator(const Workload& workload, const std::vector<ir::Array>& arr
     tensors_[array.tensor].shape = array.shape;
     has_box[array.tensor] = true;
     if (!array.part || array.part->bits == 0) continue;
-    TensorFacts& values = tensors_[array.part->tensor];
+    const ir::Part& words = *array.part;
+    TensorFacts& values = tensors_[words.tensor];
     for (std::size_t rank = 0; rank < array.shape.size(); ++rank) {
-      values.first.push_back(checked_multiply(array.first[rank], array.part->divisors[rank]));
-      values.shape.push_back(checked_multiply(array.shape[rank], array.part->divisors[rank]));
+      values.first.push_back(checked_multiply(array.first[rank], words.divisors[rank]));
+      values.shape.push_back(checked_multiply(array.shape[rank], words.divisors[rank]));
     }
-    has_box[array.part->tensor] = true;
+    has_box[words.tensor] = true;
   }
   for (const Step& step : steps_) {
     derive_facts(step);

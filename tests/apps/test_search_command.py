@@ -49,6 +49,9 @@ class Search(ProgramTest):
         ]:
             self.assertIn(words, self.polyfuse("search", *arguments, status=2).stderr)
 
+    def test_more_fused_loops_than_it_tries_earn_a_warning(self):
+        self.assertIn("at most 4 fused loops", self.polyfuse("search", *MLP, "--max-fused-loops=5").stderr)
+
     def test_a_mapper_section_earns_a_warning(self):
         section = self.write("mapper.yaml", "mapper: {max_fused_loops: 0}")
         self.assertIn("mapper.yaml:1: warning", self.polyfuse("search", *MLP, section).stderr)

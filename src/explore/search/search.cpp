@@ -218,6 +218,10 @@ class Search {
         .spec = spec_, .traffic_bits = candidate.traffic_bits, .buffer_bits = candidate.buffer_bits};
     if (spec_.mapping)
       found.spec.warnings.push_back(spec_.mapping->location.prefix("the search ignores this mapping"));
+    if (options_.max_fused_loops > kMostFused) {
+      found.spec.warnings.push_back(
+          spec_.workload.location.prefix(fmt::format("the search tries at most {} fused loops", kMostFused)));
+    }
     found.spec.mapping = std::move(candidate.mapping);
     const std::string comment =
         options_.pareto != Front::None

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "help_examples.h"
 #include "polyfuse/driver/choices.h"
 
 namespace polyfuse::app {
@@ -169,7 +170,8 @@ Arguments parse_arguments(int argc, const char* const* argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::CallForHelp&) {
-    return {.information = app.help()};
+    const std::vector<CLI::App*> chosen = app.get_subcommands();
+    return {.information = app.help() + help_examples(chosen.empty() ? "" : chosen.front()->get_name())};
   } catch (const CLI::CallForVersion& version) {
     return {.information = std::string(version.what()) + "\n"};
   } catch (const CLI::ParseError& error) {

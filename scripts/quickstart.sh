@@ -10,3 +10,4 @@ cmake --build --preset default --parallel "$(nproc)" --target polyfuse
 example=(build/bin/polyfuse evaluate configs/arch/teaching.yaml configs/examples/fused_mlp.yaml)
 printf '\n$ %s\n' "${example[*]}"
 "${example[@]}"
+printf '\nNext: docs/tutorial.md, or build/bin/polyfuse --help\n'

@@ -21,6 +21,11 @@ class Arguments(ProgramTest):
         self.assertEqual(done.stdout, "")
         return done.stderr
 
+    def test_constraint_violations_are_the_same_in_text_and_json(self):
+        design = "docs/examples/constrained.yaml"
+        listed = self.polyfuse("evaluate", design).stdout.split("Constraint violations\n")[1]
+        self.assertEqual(self.report("evaluate", design)["constraint_violations"], listed.splitlines())
+
     def test_help_and_version_go_to_standard_output(self):
         self.assertRegex(self.polyfuse("--help").stdout, r"(?s)describe.*evaluate.*emit.*verify")
         self.assertIn("--dump-ir", self.polyfuse("emit", "--help").stdout)

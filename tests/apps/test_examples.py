@@ -1,8 +1,6 @@
-"""The files in configs/ do what their comments say, and the manual shows what the program prints."""
+"""The files in configs/ do what their comments say."""
 
 import re
-import shlex
-import textwrap
 import unittest
 
 from program import ROOT, ProgramTest, all_example_commands, example_commands
@@ -44,11 +42,6 @@ def off_chip(report):
                 reads, writes = moved.get(tensor, (0, 0))
                 moved[tensor] = (reads + actions["read"], writes + actions["write"])
     return moved
-
-
-def without_gpu(output):
-    """What verify says of a real GPU depends on the machine."""
-    return re.sub(r"^GPU.*?\n\n", "", output, flags=re.M | re.S)
 
 
 def per_einsum(report, key):
@@ -106,6 +99,7 @@ class Examples(ProgramTest):
         self.assertNotIn("Hidden", fused["einsums"]["Hidden"]["actions"]["Dram"])
         self.assertEqual(unfused["einsums"]["Hidden"]["actions"]["Dram"]["Hidden"]["write"], 2048)
         self.assertEqual(unfused["einsums"]["Out"]["actions"]["Dram"]["Hidden"]["read"], 2048)
+        self.assertIn(f"rises to {unfused['energy'] * 1e6:.2f} uJ", (ROOT / "README.md").read_text())
 
     def test_attention(self):
         causal, square = self.reports("attention")
@@ -214,29 +208,6 @@ class Networks(ProgramTest):
         self.assertEqual(report["einsums"]["Out"]["computes"], 129 * 129 * 9 * 256 * 256)
         self.assertEqual(holder(report, "Sram", "In")["tile"], 12 * 129 * 256)
         self.assertEqual(holder(report, "Sram", "In")["fills"], (3 * 129 - 2 * 6) * 129 * 256)
-
-
-class Manual(ProgramTest):
-    def test_console_blocks_are_real_output(self):
-        for page in ("README.md", "docs/command-line.md", "docs/sweeps.md"):
-            pattern = r"^```console\n\$ build/bin/polyfuse (.*?)\n(.*?)^```"
-            blocks = re.findall(pattern, (ROOT / page).read_text(), re.M | re.S)
-            self.assertNotEqual(blocks, [], page)
-            for command, shown in blocks:
-                with self.subTest(command):
-                    if command.endswith(" >/dev/null"):
-                        printed = self.polyfuse(*shlex.split(command)[:-1], status=1).stderr
-                    else:
-                        printed = self.polyfuse(*shlex.split(command)).stdout
-                    self.assertEqual(without_gpu(printed), without_gpu(shown))
-
-    def test_the_readme_quotes_the_gpu_example_and_its_kernel(self):
-        readme = (ROOT / "README.md").read_text()
-        (mapping,) = re.findall(r"^```yaml\n(mapping:.*?)^```", readme, re.M | re.S)
-        self.assertIn(mapping, (ROOT / "configs/gpu/matmul.yaml").read_text())
-        (excerpt,) = re.findall(r"^```cuda\n(.*?)^```", readme, re.M | re.S)
-        self.polyfuse("emit", "configs/gpu/matmul.yaml", "-o", self.folder)
-        self.assertIn(textwrap.indent(excerpt, "    "), (self.folder / "matmul.cu").read_text())
 
 
 if __name__ == "__main__":

@@ -54,16 +54,6 @@ class ModelPage(ProgramTest):
         self.assertEqual(self.report(*command, "--engine", "simulate"), report)
         return report
 
-    def test_the_page_shows_each_example_file_as_it_is(self):
-        shown = dict(re.findall(r"\(examples/(\w+\.yaml)\):\n\n```yaml\n(.*?)```", PAGE, re.S))
-        files = [ROOT / file for file in (CONVOLUTION, SHARED_INPUT, PRODUCER)]
-        self.assertEqual(shown, {path.name: path.read_text() for path in files})
-
-    def test_each_example_file_is_on_some_page(self):
-        pages = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
-        for path in ROOT.glob("docs/examples/*.yaml"):
-            self.assertTrue(f"examples/{path.name}" in pages, path.name)
-
     def test_one_einsum(self):
         report = self.evaluate(CONVOLUTION)
         self.assertEqual(

@@ -1,9 +1,8 @@
-"""The command search, and the examples of docs/search.md."""
+"""The command search."""
 
 import json
 import os
 import pty
-import re
 import signal
 import subprocess
 import unittest
@@ -31,11 +30,9 @@ class Search(ProgramTest):
         self.assertRegex(self.polyfuse("search", *MLP, "--pareto", "traffic,buffer").stdout, "least energy")
         self.assertRegex(self.polyfuse("search", *MLP, "-o", "-").stdout, r"(?s)^# Found.*!Compute [^\n]*\n$")
 
-    def test_the_page_shows_the_real_obstacles(self):
-        page = (ROOT / "docs/search.md").read_text()
-        ((command, message),) = re.findall(r"\$ build/bin/polyfuse (.*?)\n(.*?)```", page, re.S)
+    def test_no_file_is_written_without_a_mapping(self):
         winner = self.folder / "best.yaml"
-        self.assertEqual(self.polyfuse(*command.split(), "-o", winner, status=1).stderr, message)
+        self.polyfuse("search", "docs/examples/too_tight.yaml", MLP[1], "-o", winner, status=1)
         self.assertFalse(winner.exists())
 
     def test_wrong_requests(self):

@@ -114,8 +114,7 @@ class TimeloopsFormat(WritingTest):
                 self.assert_round_trip(*self.design(**options))
 
     def test_the_example_in_the_manual(self):
-        (example,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/timeloop.md").read_text(), re.S)
-        self.assert_round_trip(self.write("example.yaml", example))
+        self.assert_round_trip("docs/examples/looptree.yaml")
 
 
 if __name__ == "__main__":

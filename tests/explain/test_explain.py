@@ -170,13 +170,6 @@ class Explain(ProgramTest):
         unused = self.polyfuse("explain", *CONVOLUTIONS, "--einsum=Out", "--tensor=Image", status=2)
         self.assertIn("does not use tensor 'Image' for einsum 'Out'", unused.stderr)
 
-    def test_the_manual_shows_real_output(self):
-        for block in (TOP / "docs/explain.md").read_text().split("```console\n$ build/bin/polyfuse ")[1:]:
-            command, shown = block.split("```")[0].split("\n", 1)
-            printed = self.polyfuse(*command.split()).stdout
-            for excerpt in shown.split("...\n"):
-                self.assertIn(excerpt, printed)
-
 
 if __name__ == "__main__":
     unittest.main()

@@ -216,11 +216,13 @@ class EvaluationPrinter {
     }
     const Location& largest = memory.shares.empty() ? architecture_.components[memory.component].location
                                                     : counts_.holders[memory.shares.front().holder].location;
+    const char* remedy = architecture_.components[memory.component].gpu == GpuMemory::Global
+                             ? "a kernel keeps each of these there whole, so use smaller sizes or narrower "
+                               "types, or give an intermediate its home in shared memory"
+                             : "use smaller tiles, or move one of these below a loop that cuts it";
     const std::string message = fmt::format(
-        "'{}' holds {} bits but needs {} during the einsum '{}'; use smaller tiles, or move one of these "
-        "below a loop that cuts it:",
-        component_name(memory.component), memory.size_bits, memory.fullest_bits.str(),
-        einsum_name(memory.fullest_einsum));
+        "'{}' holds {} bits but needs {} during the einsum '{}'; {}:", component_name(memory.component),
+        memory.size_bits, memory.fullest_bits.str(), einsum_name(memory.fullest_einsum), remedy);
     return printable(largest.prefix(message)) + "\n" + table.str("  ");
   }
 

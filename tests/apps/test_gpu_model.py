@@ -119,6 +119,11 @@ class GpuModel(ProgramTest):
             report = self.evaluate(ROW_SUMS, option, status=1)
             self.assertEqual([fanout["fits"] for fanout in report["fanouts"]], fits)
 
+    def test_tiles_are_no_remedy_for_full_global_memory(self):
+        done = self.polyfuse("emit", "configs/gpu/matmul.yaml", "--set", "M=1000000000", status=1)
+        self.assertRegex(done.stderr, r"matmul.yaml:\d+: 'Global' holds .* use smaller sizes")
+        self.assertNotIn("smaller tiles", done.stderr)
+
     def test_each_einsum_has_its_own_waves(self):
         report = self.evaluate(TWO_LAUNCHES)
         self.assertEqual([einsum["waves"] for einsum in report["einsums"].values()], [3, 1])

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "polyfuse/analysis/workload_size.h"
+#include "polyfuse/spec/range.h"
 #include "simulate/numbering.h"
 #include "simulate/tree.h"
 

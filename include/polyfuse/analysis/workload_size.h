@@ -3,15 +3,10 @@
 #include <vector>
 
 #include "polyfuse/spec/count.h"
+#include "polyfuse/spec/range.h"
 #include "polyfuse/spec/workload.h"
 
 namespace polyfuse {
-
-/// The integers from `first` to `last`, both included.
-struct Range {
-  Index first = 0;
-  Index last = 0;
-};
 
 struct EinsumSize {
   Count operations;           ///< Points of the iteration space of one instance; a copy's too.

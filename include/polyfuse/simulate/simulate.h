@@ -1,7 +1,7 @@
 #pragma once
 
 #include "polyfuse/analysis/counts.h"
-#include "polyfuse/analysis/workload_size.h"
+#include "polyfuse/spec/range.h"
 #include "polyfuse/spec/spec.h"
 
 namespace polyfuse {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "polyfuse/report/distribution.h"
 #include "polyfuse/report/text.h"
 #include "polyfuse/spec/gpu_roles.h"
 #include "polyfuse/spec/layout.h"
 #include "polyfuse/spec/quantization.h"
+#include "report/mapping_text.h"
 #include "report/table.h"
 #include "report/units.h"
 
@@ -15,23 +15,6 @@ namespace {
 
 using report::compact;
 using report::Table;
-
-/// Such as "Out[p] <- In[p + r], Taps[r]".
-std::string accesses(const Workload& workload, const Einsum& einsum) {
-  std::vector<std::string> outputs;
-  std::vector<std::string> inputs;
-  for (const Operand& operand : einsum.operands) {
-    if (workload.tensors[operand.tensor].part_of >= 0) continue;
-    for (const Projection& projection : operand.projections) {
-      std::vector<std::string> indices;
-      indices.reserve(projection.size());
-      for (const IndexExpression& index : projection) indices.push_back(index.str(einsum.variables));
-      (operand.is_output ? outputs : inputs)
-          .push_back(fmt::format("{}[{}]", workload.tensors[operand.tensor].name, fmt::join(indices, ", ")));
-    }
-  }
-  return fmt::format("{} <- {}", fmt::join(outputs, ", "), fmt::join(inputs, ", "));
-}
 
 std::string extents(const Einsum& einsum, const EinsumSize& size) {
   std::vector<std::string> parts;
@@ -58,7 +41,7 @@ std::string einsum_table(const Workload& workload, const WorkloadSize& size) {
   table.add({"Einsum", "Operations", "Accesses and ranges"});
   for (std::size_t position = 0; position < workload.einsums.size(); ++position) {
     const Einsum& einsum = workload.einsums[position];
-    std::string text = accesses(workload, einsum);
+    std::string text = report::accesses(workload, einsum);
     if (einsum.reduction == Reduction::Max) text += " (reduced by max)";
     if (einsum.is_copy) text += " (a copy)";
     if (einsum.instances != 1) text += fmt::format(" ({} times)", einsum.instances);
@@ -195,102 +178,6 @@ std::string component_table(const Architecture& architecture) {
   return table.str();
 }
 
-/// Prints a mapping as nested loops.
-class TreePrinter {
- public:
-  TreePrinter(const Workload& workload, const Architecture& architecture)
-      : workload_(workload), architecture_(architecture) {}
-
-  std::string print(const Mapping& mapping) && {
-    line(0, mapping.title.empty() ? "Mapping" : "Mapping: " + mapping.title);
-    print(mapping.root, 1);
-    return std::move(text_) + grids_;
-  }
-
- private:
-  void line(int depth, const std::string& text) {
-    text_.append(2 * static_cast<std::size_t>(depth), ' ');
-    text_ += printable(text) + "\n";
-  }
-
-  void print(const Chain& chain, int depth) {
-    for (std::size_t position = 0; position < chain.nodes.size(); ++position) {
-      if (const Loop* loop = std::get_if<Loop>(&chain.nodes[position])) {
-        line(depth++, heading(*loop));
-        continue;
-      }
-      const auto& first = std::get<Storage>(chain.nodes[position]);
-      const Component& component = architecture_.components[first.component];
-      std::string text =
-          component.name + (component.kind == ComponentKind::Toll ? " tolls " : " holds ") + item(first);
-      for (; position + 1 < chain.nodes.size(); ++position) {
-        const Storage* next = std::get_if<Storage>(&chain.nodes[position + 1]);
-        if (next == nullptr || next->component != first.component) break;
-        text += ", " + item(*next);
-      }
-      line(depth, text);
-    }
-    if (chain.compute) {
-      line(depth, fmt::format("{} computes {}", architecture_.components[chain.compute->component].name,
-                              workload_.einsums[chain.compute->einsum].name));
-    }
-    for (std::size_t branch = 0; branch < chain.branches.size(); ++branch) {
-      line(depth, heading(chain, branch));
-      print(chain.branches[branch], depth + 1);
-    }
-  }
-
-  static std::string heading(const Chain& split, std::size_t branch) {
-    if (split.is_pipeline) return fmt::format("pipeline stage {}:", branch + 1);
-    return branch == 0 ? "first:" : "then:";
-  }
-
-  std::string heading(const Loop& loop) const {
-    std::string text = fmt::format("for {} in tiles of {}", fmt::join(loop.variables, "/"), loop.tile.size);
-    if (loop.tile.initial != loop.tile.size) text += fmt::format(", the first of {}", loop.tile.initial);
-    if (loop.is_spatial()) {
-      const Dimension& dimension = architecture_.dimensions[loop.dimension];
-      text +=
-          fmt::format(", across {}.{}", architecture_.components[dimension.component].name, dimension.name);
-    }
-    return text + ":";
-  }
-
-  void add_grid(const Storage& storage) {
-    const Tensor& tensor = workload_.tensors[storage.tensor];
-    Index copies = 1;
-    for (const Index replica : storage.distribution->replicas()) copies *= replica;
-    grids_ += "\n" +
-              printable(fmt::format("Distribution {}: lane:register of {}[{}]{}", grid_count_, tensor.name,
-                                    fmt::join(tensor.ranks, ", "),
-                                    copies == 1 ? "" : fmt::format(", for the first of {} copies", copies))) +
-              "\n" + distribution_text(*storage.distribution);
-  }
-
-  std::string item(const Storage& storage) {
-    std::vector<std::string> notes;
-    if (storage.persistent) notes.emplace_back("persistent");
-    if (storage.retain) notes.emplace_back(*storage.retain ? "retained" : "not retained");
-    if (storage.buffers != 1) notes.push_back(fmt::format("{} buffers", storage.buffers));
-    if (storage.delivery != Delivery::Automatic) {
-      notes.emplace_back(storage.delivery == Delivery::Async ? "asynchronous copies" : "loads and stores");
-    }
-    if (storage.decode == Decode::OnLoad) notes.emplace_back("decoded on load");
-    if (storage.distribution) {
-      notes.push_back(fmt::format("distribution {}", ++grid_count_));
-      add_grid(storage);
-    }
-    const std::string& name = workload_.tensors[storage.tensor].name;
-    return notes.empty() ? name : fmt::format("{} ({})", name, fmt::join(notes, ", "));
-  }
-
-  const Workload& workload_;
-  const Architecture& architecture_;
-  std::string text_;
-  std::string grids_;  ///< They follow the tree.
-  int grid_count_ = 0;
-};
-
 }  // namespace
 
 std::string description_text(const Spec& spec, const WorkloadSize& size) {
@@ -298,7 +185,7 @@ std::string description_text(const Spec& spec, const WorkloadSize& size) {
   text += layout_table(spec.workload) + quantization_table(spec.workload);
   if (!spec.architecture) return text;
   text += "\n" + component_table(*spec.architecture);
-  if (spec.mapping) text += "\n" + TreePrinter(spec.workload, *spec.architecture).print(*spec.mapping);
+  if (spec.mapping) text += "\n" + report::mapping_text(spec.workload, *spec.architecture, *spec.mapping);
   return text;
 }
 

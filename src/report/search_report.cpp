@@ -1,25 +1,21 @@
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
 #include "polyfuse/report/failure.h"
-#include "polyfuse/report/json.h"
 #include "polyfuse/report/search.h"
 #include "polyfuse/report/text.h"
-#include "report/escape.h"
+#include "report/json_values.h"
 #include "report/table.h"
 #include "report/units.h"
 
 namespace polyfuse {
 namespace {
 
-nlohmann::ordered_json front_point(const FoundMapping& point) {
-  const auto figure = [](const Cost& cost) { return cost ? nlohmann::ordered_json(*cost) : nullptr; };
-  return {{"energy", figure(point.evaluation.energy)},
-          {"latency", figure(point.evaluation.latency)},
+report::Json front_point(const FoundMapping& point) {
+  return {{"energy", report::number(point.evaluation.energy)},
+          {"latency", report::number(point.evaluation.latency)},
           {"traffic_bits", point.traffic_bits},
           {"buffer_bits", point.buffer_bits},
-          {"mapping", report::valid_utf8(point.text)}};
+          {"mapping", report::json_text(point.text)}};
 }
 
 std::string front_table(const SearchResult& result, Objective objective) {
@@ -37,19 +33,17 @@ std::string front_table(const SearchResult& result, Objective objective) {
 }  // namespace
 
 std::string search_json(const SearchResult& result, const SearchOptions& options) {
-  using Tree = nlohmann::ordered_json;
+  using report::Json;
   const FoundMapping& winner = result.mappings[result.winner];
-  Tree front = Tree::array();
-  if (options.pareto != Front::None) {
-    for (const FoundMapping& point : result.mappings) front.push_back(front_point(point));
-  }
-  Tree whole = Tree::parse(evaluation_json(winner.spec, winner.evaluation));
-  whole["search"] = {{"objective", objective_name(options.objective)},
-                     {"proven", result.proven},
-                     {"doubt", result.proven ? Tree() : Tree(report::valid_utf8(result.doubt))},
-                     {"mapping", report::valid_utf8(winner.text)},
-                     {"front", std::move(front)}};
-  return whole.dump(2) + "\n";
+  Json whole = report::evaluation_tree(winner.spec, winner.evaluation);
+  whole["search"] = {
+      {"objective", objective_name(options.objective)},
+      {"proven", result.proven},
+      {"doubt", result.proven ? Json() : report::json_text(result.doubt)},
+      {"mapping", report::json_text(winner.text)},
+      {"front",
+       options.pareto == Front::None ? Json::array() : report::list_of(result.mappings, front_point)}};
+  return report::document(whole);
 }
 
 std::string search_text(const SearchResult& result, const SearchOptions& options) {

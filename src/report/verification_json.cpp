@@ -1,27 +1,11 @@
-#include <cmath>
-#include <nlohmann/json.hpp>
-
 #include "polyfuse/report/verification.h"
-#include "report/escape.h"
+#include "report/json_values.h"
 
 namespace polyfuse {
+namespace report {
 namespace {
 
-using Json = nlohmann::ordered_json;
-using report::valid_utf8;
-
 constexpr int kVerifySchemaVersion = 1;
-
-template <typename Item, typename Write>
-Json list(const std::vector<Item>& items, const Write& write) {
-  Json array = Json::array();
-  for (const Item& item : items) array.push_back(write(item));
-  return array;
-}
-
-Json text_or_null(const std::string& text) {
-  return text.empty() ? Json(nullptr) : Json(valid_utf8(text));
-}
 
 /// The limits on size keep these counts far below 2^64.
 Json by_action(const std::array<Count, 2>& bytes) {
@@ -29,18 +13,18 @@ Json by_action(const std::array<Count, 2>& bytes) {
 }
 
 Json output_json(const OutputCheck& check) {
-  return {{"tensor", valid_utf8(check.tensor)},
+  return {{"tensor", json_text(check.tensor)},
           {"data", check.data},
           {"match", check.mismatch.empty()},
           {"exact", check.is_exact},
-          {"error", std::isfinite(check.error) ? Json(check.error) : Json(nullptr)},
+          {"error", number(std::optional(check.error))},
           {"tolerance", check.tolerance},
           {"mismatch", text_or_null(check.mismatch)}};
 }
 
 Json traffic_json(const TrafficCheck& check) {
-  return {{"kernel", valid_utf8(check.kernel)},
-          {"tensor", valid_utf8(check.tensor)},
+  return {{"kernel", json_text(check.kernel)},
+          {"tensor", json_text(check.tensor)},
           {"memory", check.memory == GpuMemory::Global ? "global" : "shared"},
           {"match", check.matches()},
           {"predicted", by_action(check.predicted)},
@@ -50,8 +34,8 @@ Json traffic_json(const TrafficCheck& check) {
 
 Json conflict_json(const ConflictCheck& check) {
   const bool is_known = check.not_computed.empty();
-  return {{"kernel", valid_utf8(check.kernel)},
-          {"buffer", valid_utf8(check.buffer)},
+  return {{"kernel", json_text(check.kernel)},
+          {"buffer", json_text(check.buffer)},
           {"match", is_known ? Json(check.predicted == check.measured) : Json(nullptr)},
           {"predicted", is_known ? Json(check.predicted) : Json(nullptr)},
           {"measured", check.measured},
@@ -66,8 +50,8 @@ Json counts_json(const SectorCounts& counts) {
 
 Json sectors_json(const SectorCheck& check) {
   const bool is_known = check.not_computed.empty();
-  return {{"kernel", valid_utf8(check.kernel)},
-          {"tensor", valid_utf8(check.tensor)},
+  return {{"kernel", json_text(check.kernel)},
+          {"tensor", json_text(check.tensor)},
           {"direction", check.action == kRead ? "read" : "write"},
           {"order", check.order},
           {"match", is_known ? Json(check.predicted == check.measured) : Json(nullptr)},
@@ -80,25 +64,28 @@ Json judge_json(const Judgement& judge) {
   return {{"name", judge.judge},
           {"device", text_or_null(judge.device)},
           {"skipped", text_or_null(judge.skipped)},
-          {"faults", list(judge.faults, valid_utf8)},
-          {"outputs", list(judge.outputs, output_json)},
-          {"traffic", list(judge.traffic, traffic_json)},
-          {"bank_conflicts", list(judge.conflicts, conflict_json)},
-          {"sectors", list(judge.sectors, sectors_json)}};
+          {"faults", list_of(judge.faults, json_text)},
+          {"outputs", list_of(judge.outputs, output_json)},
+          {"traffic", list_of(judge.traffic, traffic_json)},
+          {"bank_conflicts", list_of(judge.conflicts, conflict_json)},
+          {"sectors", list_of(judge.sectors, sectors_json)}};
+}
+
+Json verification_tree(const Verification& verification) {
+  return {{"schema_version", kVerifySchemaVersion},
+          {"results_match", verification.results_match},
+          {"traffic_match", verification.traffic_match},
+          {"costs_match", verification.costs_match ? Json(*verification.costs_match) : Json(nullptr)},
+          {"target", verification.target == Target::Cuda ? "cuda" : "opencl"},
+          {"warnings", list_of(verification.warnings, json_text)},
+          {"judges", list_of(verification.judges, judge_json)}};
 }
 
 }  // namespace
+}  // namespace report
 
 std::string verification_json(const Verification& verification) {
-  const Json report = {
-      {"schema_version", kVerifySchemaVersion},
-      {"results_match", verification.results_match},
-      {"traffic_match", verification.traffic_match},
-      {"costs_match", verification.costs_match ? Json(*verification.costs_match) : Json(nullptr)},
-      {"target", verification.target == Target::Cuda ? "cuda" : "opencl"},
-      {"warnings", list(verification.warnings, valid_utf8)},
-      {"judges", list(verification.judges, judge_json)}};
-  return report.dump(2) + "\n";
+  return report::document(report::verification_tree(verification));
 }
 
 }  // namespace polyfuse

@@ -59,7 +59,7 @@ if(POLYFUSE_TESTS)
   enable_testing()
   find_package(GTest REQUIRED)
   foreach(folder spec frontend poly analysis simulate cost codegen verify report engines kernels layouts costs
-                 constraints search sweep apps layers limits python)
+                 constraints search sweep apps layers limits pages python)
     add_subdirectory(tests/${folder})
   endforeach()
 endif()

@@ -5,6 +5,7 @@
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 #include <array>
+#include <filesystem>
 
 #include "help_examples.h"
 #include "polyfuse/driver/choices.h"
@@ -12,17 +13,27 @@
 namespace polyfuse::app {
 namespace {
 
-[[noreturn]] void refuse(const std::string& message) {
-  throw InputError({}, "polyfuse: " + message);
-}
-
-Setting parse_setting(const std::string& text) {
-  const std::size_t equals = text.find('=');
-  if (equals == 0 || equals == std::string::npos) refuse("--set takes NAME=VALUE, not '" + text + "'");
-  return {text.substr(0, equals), text.substr(equals + 1)};
+/// A sweep should not learn of these mistakes only when it is done.
+void check_page_path(const std::string& page, const std::string& output) {
+  namespace fs = std::filesystem;
+  if (page.empty()) refuse("--html is empty");
+  if (page == "-" && output == "-") refuse("--html - takes standard output; give -o FILE for the rest");
+  if (page == "-") return;
+  std::error_code error;
+  const auto resolved = [&](const std::string& path) {
+    return fs::weakly_canonical(fs::absolute(path, error), error);
+  };
+  const fs::path path = resolved(page);
+  if (error) return;
+  if (path == resolved(output == "-" ? "/dev/stdout" : output) && path != "/dev/null")
+    refuse("--html and the other output both go to '" + page + "'; give each a file of its own");
+  if (fs::is_directory(path, error)) refuse("--html takes a file, and '" + page + "' is a folder");
+  if (!fs::is_directory(path.parent_path(), error))
+    refuse("cannot write '" + page + "': its folder does not exist");
 }
 
 void check_combination(const Arguments& arguments) {
+  if (arguments.html) check_page_path(*arguments.html, arguments.output.value_or("-"));
   if (arguments.command == Command::Emit) {
     if (!arguments.output && !arguments.dump_ir) refuse("emit needs a folder for its files; give -o DIR");
     if (arguments.output == "" || arguments.output == "-")
@@ -119,6 +130,16 @@ void add_sweep_options(CLI::App& command, SweepArguments& options) {
 
 }  // namespace
 
+void refuse(const std::string& message) {
+  throw InputError({}, "polyfuse: " + message);
+}
+
+Setting split_at_equals(const std::string& text, const std::string& form) {
+  const std::size_t equals = text.find('=');
+  if (equals == 0 || equals == std::string::npos) refuse(form + ", not '" + text + "'");
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
 Arguments parse_arguments(int argc, const char* const* argv) {
   Arguments arguments;
   std::vector<std::string> settings;
@@ -150,6 +171,13 @@ Arguments parse_arguments(int argc, const char* const* argv) {
   CLI::App* emit = app.get_subcommand("emit");
   CLI::App* verify = app.get_subcommand("verify");
   evaluate->add_option("--engine", engine, "auto (the default), isl or simulate")->type_name("NAME");
+  for (CLI::App* command : {evaluate, app.get_subcommand("sweep")}) {
+    command
+        ->add_option_function<std::string>(
+            "--html", [&](const std::string& path) { arguments.html = path; },
+            "Also write a page with charts, for a browser")
+        ->type_name("FILE");
+  }
   evaluate->add_flag("--dump-isl", arguments.dump_isl, "Print the isl relations of each stage");
   for (CLI::App* command : {emit, verify}) {
     command->add_option("--target", target, "cuda (the default) or opencl")->type_name("NAME");
@@ -186,7 +214,8 @@ Arguments parse_arguments(int argc, const char* const* argv) {
     refuse("give a command: describe, evaluate, explain, emit, verify, sweep or search; see polyfuse --help");
   }
 
-  for (const std::string& setting : settings) arguments.settings.push_back(parse_setting(setting));
+  for (const std::string& setting : settings)
+    arguments.settings.push_back(split_at_equals(setting, "--set takes NAME=VALUE"));
   if (emit->count("--name") > 0) arguments.name = name;
   arguments.engine = parse_engine(engine);
   arguments.target = parse_target(target);

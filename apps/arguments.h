@@ -22,6 +22,7 @@ struct Arguments {
   std::vector<Setting> settings;
   bool json = false;
   std::optional<std::string> output;  ///< For Emit a folder, and otherwise a file.
+  std::optional<std::string> html;
   Engine engine = Engine::Auto;
   bool dump_isl = false;
   Target target = Target::Cuda;
@@ -32,6 +33,12 @@ struct Arguments {
   SearchOptions search;
   ExplainFilter filter;
 };
+
+/// Throws InputError for a mistake on the command line.
+[[noreturn]] void refuse(const std::string& message);
+
+/// Splits the NAME=VALUE of an option. `form` says what the option takes, as in "--set takes NAME=VALUE".
+Setting split_at_equals(const std::string& text, const std::string& form);
 
 /// Throws InputError.
 Arguments parse_arguments(int argc, const char* const* argv);

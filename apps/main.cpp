@@ -8,6 +8,7 @@
 #include "polyfuse/report/explanation.h"
 #include "polyfuse/report/failure.h"
 #include "polyfuse/report/json.h"
+#include "polyfuse/report/page.h"
 #include "polyfuse/report/search.h"
 #include "polyfuse/report/text.h"
 #include "polyfuse/report/verification.h"
@@ -38,6 +39,18 @@ void deliver(const Arguments& arguments, const std::string& text) {
   }
 }
 
+ExitStatus check_fit(const Spec& spec, const Evaluation& evaluation) {
+  if (evaluation.fits) return kDone;
+  complain(overflow_text(spec, evaluation));
+  return kDoesNotFit;
+}
+
+std::vector<std::string> input_files(const Arguments& arguments, const Spec& spec) {
+  std::vector<std::string> inputs = source_files(spec);
+  inputs.insert(inputs.end(), arguments.files.begin(), arguments.files.end());
+  return inputs;
+}
+
 ExitStatus run_describe(const Arguments& arguments, const Spec& spec, const Omissions& omissions) {
   const WorkloadSize size = describe(spec);
   warn(spec.warnings);
@@ -56,14 +69,13 @@ ExitStatus run_evaluate(const Arguments& arguments, const Spec& spec) {
   auto* const wanted = arguments.dump_isl ? &relations : nullptr;
   const Evaluation evaluation = evaluate(spec, arguments.engine, wanted);
   warn(evaluation.warnings);
+  if (arguments.html) write_file(*arguments.html, evaluation_page(spec, evaluation));
   if (arguments.json) {
     deliver(arguments, evaluation_json(spec, evaluation, wanted));
   } else {
     deliver(arguments, arguments.dump_isl ? relations_text(relations) : evaluation_text(spec, evaluation));
   }
-  if (evaluation.fits) return kDone;
-  complain(overflow_text(spec, evaluation));
-  return kDoesNotFit;
+  return check_fit(spec, evaluation);
 }
 
 ExitStatus run_explain(const Arguments& arguments, const Spec& spec) {
@@ -71,18 +83,12 @@ ExitStatus run_explain(const Arguments& arguments, const Spec& spec) {
   warn(explanation.evaluation.warnings);
   deliver(arguments,
           arguments.json ? explanation_json(spec, explanation) : explanation_text(spec, explanation));
-  if (explanation.evaluation.fits) return kDone;
-  complain(overflow_text(spec, explanation.evaluation));
-  return kDoesNotFit;
+  return check_fit(spec, explanation.evaluation);
 }
 
 ExitStatus run_emit(const Arguments& arguments, const Spec& spec, const Emission& emission) {
   warn(emission.warnings);
-  if (arguments.output) {
-    std::vector<std::string> inputs = source_files(spec);
-    inputs.insert(inputs.end(), arguments.files.begin(), arguments.files.end());
-    write_folder(*arguments.output, emission.files, inputs);
-  }
+  if (arguments.output) write_folder(*arguments.output, emission.files, input_files(arguments, spec));
   if (arguments.dump_ir) {
     write_standard_output(ir_text(emission));
   } else if (arguments.json) {
@@ -104,10 +110,7 @@ ExitStatus run_verify(const Arguments& arguments, const Spec& spec, const Emissi
 ExitStatus run_on_kernels(const Arguments& arguments, const Spec& spec) {
   const Evaluation evaluation = evaluate(spec);
   warn(evaluation.warnings);
-  if (!evaluation.fits) {
-    complain(overflow_text(spec, evaluation));
-    return kDoesNotFit;
-  }
+  if (!evaluation.fits) return check_fit(spec, evaluation);
   const Emission emission =
       emit(spec, evaluation, arguments.target, arguments.name.value_or(default_name(spec)));
   return arguments.command == Command::Emit ? run_emit(arguments, spec, emission)
@@ -136,13 +139,14 @@ ExitStatus run(const Arguments& arguments) {
     deliver(arguments, arguments.information);
     return kDone;
   }
-  if (arguments.output) refuse_to_overwrite(*arguments.output, arguments.files);
   if (arguments.command == Command::Sweep) {
     run_sweep(arguments, warn);
     return kDone;
   }
   Omissions omissions;
   const Spec spec = load_files(arguments.files, arguments.settings, &omissions);
+  if (arguments.output) refuse_to_overwrite(*arguments.output, input_files(arguments, spec));
+  if (arguments.html) refuse_to_overwrite(*arguments.html, input_files(arguments, spec));
   if (arguments.command == Command::Describe) return run_describe(arguments, spec, omissions);
   if (arguments.command == Command::Explain) return run_explain(arguments, spec);
   if (arguments.command == Command::Search) return run_search(arguments, spec, omissions);

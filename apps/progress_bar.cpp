@@ -27,9 +27,12 @@ std::size_t terminal_width() {
 
 }  // namespace
 
+ProgressBar::ProgressBar(std::uint64_t earlier)
+    : earlier_(earlier), is_terminal_(::isatty(STDERR_FILENO) != 0) {}
+
 void ProgressBar::show(std::uint64_t done, std::uint64_t total) {
   const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-  if (seconds < kQuietSeconds || total == 0) return;
+  if (!is_terminal_ || seconds < kQuietSeconds || total == 0) return;
   const double share = static_cast<double>(earlier_ + done) / static_cast<double>(earlier_ + total);
   std::string line =
       fmt::format("[{:{}}] {:3}% {}/{}", std::string(static_cast<std::size_t>(share * kBarWidth), '#'),

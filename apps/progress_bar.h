@@ -5,11 +5,11 @@
 
 namespace polyfuse::app {
 
-/// One line on standard error, which must be a terminal. It appears only if the work takes a while.
+/// One line on standard error. It appears only on a terminal, and if the work takes a while.
 class ProgressBar {
  public:
   /// `earlier` points were done before this run.
-  explicit ProgressBar(std::uint64_t earlier) : earlier_(earlier) {}
+  explicit ProgressBar(std::uint64_t earlier);
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar() { erase(); }
@@ -20,6 +20,7 @@ class ProgressBar {
 
  private:
   std::uint64_t earlier_;
+  bool is_terminal_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   bool is_shown_ = false;
 };

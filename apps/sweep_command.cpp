@@ -1,14 +1,13 @@
 #include "sweep_command.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <charconv>
 #include <csignal>
 
 #include "arguments.h"
 #include "polyfuse/driver/output.h"
-#include "polyfuse/report/text.h"
+#include "polyfuse/report/page.h"
 #include "progress_bar.h"
 #include "sweep_file.h"
 
@@ -19,6 +18,10 @@ constexpr std::size_t kMostUnwrittenBytes = 256U << 10U;
 
 volatile std::sig_atomic_t interruption = 0;
 
+bool is_sweep_interrupted() {
+  return interruption != 0;
+}
+
 /// A second signal ends the program at once. One that is ignored, as under `nohup ... &`, stays so.
 void catch_interruptions() {
   for (const int signal : {SIGINT, SIGTERM}) {
@@ -28,10 +31,6 @@ void catch_interruptions() {
     action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
     ::sigaction(signal, &action, nullptr);
   }
-}
-
-[[noreturn]] void refuse_option(const std::string& message) {
-  throw InputError({}, "polyfuse: " + message);
 }
 
 struct Shard {
@@ -50,7 +49,7 @@ Shard parse_shard(const std::string& text) {
   const char* const slash = std::from_chars(text.data(), end, shard.number).ptr;
   if (*slash != '/' || std::from_chars(slash + 1, end, shard.count).ptr != end || shard.number < 1 ||
       shard.number > shard.count) {
-    refuse_option("--shard takes I/N with I from 1 to N, not '" + text + "'");
+    refuse("--shard takes I/N with I from 1 to N, not '" + text + "'");
   }
   return shard;
 }
@@ -58,8 +57,8 @@ Shard parse_shard(const std::string& text) {
 RowFormat choose_format(const Arguments& arguments) {
   const std::optional<std::string>& name = arguments.sweep.format;
   if (name && name != "csv" && name != "jsonl")
-    refuse_option("unknown format '" + *name + "'" + suggestion(*name, {"csv", "jsonl"}));
-  if (arguments.json && name == "csv") refuse_option("--json writes lines of JSON; leave out --format csv");
+    refuse("unknown format '" + *name + "'" + suggestion(*name, {"csv", "jsonl"}));
+  if (arguments.json && name == "csv") refuse("--json writes lines of JSON; leave out --format csv");
   if (arguments.json) return RowFormat::Reports;
   return (name ? name == "jsonl" : arguments.output.value_or("").ends_with(".jsonl")) ? RowFormat::JsonLines
                                                                                       : RowFormat::Csv;
@@ -67,16 +66,14 @@ RowFormat choose_format(const Arguments& arguments) {
 
 SweepRequest make_request(const Arguments& arguments) {
   const SweepArguments& options = arguments.sweep;
-  if (options.points == "") refuse_option("--points is empty");
+  if (options.points == "") refuse("--points is empty");
   SweepRequest request{.paths = arguments.files,
                        .settings = arguments.settings,
                        .points_file = options.points.value_or(""),
                        .pareto = options.pareto};
   for (const std::string& text : options.vary) {
-    const std::size_t equals = text.find('=');
-    if (equals == 0 || equals == std::string::npos)
-      refuse_option("--vary takes NAME=VALUES, not '" + text + "'");
-    request.axes.push_back({text.substr(0, equals), text.substr(equals + 1)});
+    const Setting axis = split_at_equals(text, "--vary takes NAME=VALUES");
+    request.axes.push_back({axis.name, axis.value});
   }
   if (options.where.size() == 1) request.where = options.where[0];
   if (options.where.size() > 1) request.where = fmt::format("({})", fmt::join(options.where, ") and ("));
@@ -110,6 +107,17 @@ class Tally {
   std::string first_;
 };
 
+/// Returns false if it is interrupted.
+bool write_page(const std::string& path, const Sweep& sweep, SweepOutliner& outliner, int jobs) {
+  ProgressBar bar(0);
+  const std::optional<SweepOutline> outline =
+      outliner.finish({.jobs = jobs,
+                       .cancelled = is_sweep_interrupted,
+                       .progress = [&](std::uint64_t done, std::uint64_t total) { bar.show(done, total); }});
+  if (outline) write_file(path, sweep_page(sweep, *outline));
+  return outline.has_value();
+}
+
 }  // namespace
 
 void run_sweep(const Arguments& arguments, void (*warn)(const std::vector<std::string>&)) {
@@ -122,11 +130,13 @@ void run_sweep(const Arguments& arguments, void (*warn)(const std::vector<std::s
   if (options.points) inputs.push_back(*options.points);
   for (const std::string& written : {path, SweepFile::record_path(path)})
     refuse_to_overwrite(written, inputs);
+  if (arguments.html) refuse_to_overwrite(*arguments.html, inputs);
 
   const RowPrinter printer(sweep, format);
   const std::uint64_t first = shard.end_of(shard.number - 1, sweep.size());
   SweepRun how{.first = first, .end = shard.end_of(shard.number, sweep.size()), .jobs = options.jobs};
   printer.prepare(how);
+  SweepOutliner outliner(sweep, how);
   const char* format_option = format == RowFormat::Csv ? "--format csv"
                               : arguments.json         ? "--json"
                                                        : "--format jsonl";
@@ -135,7 +145,6 @@ void run_sweep(const Arguments& arguments, void (*warn)(const std::vector<std::s
   options.resume ? file.resume(how, !options.pareto.empty(), !options.where.empty()) : file.start();
 
   ProgressBar bar(how.first - first - how.earlier_front.size());
-  const bool shows_bar = ::isatty(STDERR_FILENO) != 0;
   std::string unwritten;
   const auto flush = [&] {
     if (unwritten.empty()) return;
@@ -143,10 +152,10 @@ void run_sweep(const Arguments& arguments, void (*warn)(const std::vector<std::s
     file.write(unwritten);
     unwritten.clear();
   };
-  how.cancelled = [] { return interruption != 0; };
+  how.cancelled = is_sweep_interrupted;
   how.progress = [&](std::uint64_t done, std::uint64_t total) {
     flush();
-    if (shows_bar) bar.show(done, total);
+    bar.show(done, total);
   };
   how.warn = [&](const std::string& warning) {
     bar.erase();
@@ -157,6 +166,7 @@ void run_sweep(const Arguments& arguments, void (*warn)(const std::vector<std::s
   };
   Tally tally;
   how.left_out = [&](const SweepRow& row) { tally.add_wrong(row); };
+  if (arguments.html) outliner.watch(how);
   catch_interruptions();
   const bool is_done = sweep.run(how, [&](const std::vector<SweepRow>& rows) {
     for (const SweepRow& row : rows) {
@@ -168,7 +178,7 @@ void run_sweep(const Arguments& arguments, void (*warn)(const std::vector<std::s
   flush();
   file.close();
   bar.erase();
-  if (is_done)
+  if (is_done && (!arguments.html || write_page(*arguments.html, sweep, outliner, options.jobs)))
     return warn(tally.warnings(how.first == first && how.first < how.end, !options.pareto.empty(),
                                how.end - how.first));
   if (file.can_resume())

@@ -5,6 +5,7 @@
 
 #include "cost/actions.h"
 #include "cost/waves.h"
+#include "polyfuse/cost/shares.h"
 
 namespace polyfuse::cost {
 namespace {
@@ -80,6 +81,22 @@ class Occupancy {
     return use;
   }
 
+  std::vector<MemoryUse::Share> shares(int component, int einsum) const {
+    std::vector<MemoryUse::Share> shares;
+    const int turn = turn_of_[einsum];
+    for (int position = 0; position < std::ssize(counts_.holders); ++position) {
+      const HolderCounts& holder = counts_.holders[position];
+      if (holder.component != component || turn < holder.first_live || turn > holder.last_live) continue;
+      const bool uses = std::count(holder.einsums.begin(), holder.einsums.end(), einsum) > 0;
+      const Count bits = values_held(holder) * (uses ? width(holder, einsum) : widest_width(holder));
+      if (bits != 0) shares.push_back({position, bits});
+    }
+    std::sort(shares.begin(), shares.end(), [](const MemoryUse::Share& a, const MemoryUse::Share& b) {
+      return std::tie(b.bits, a.holder) < std::tie(a.bits, b.holder);
+    });
+    return shares;
+  }
+
  private:
   Change& change(int component, int turn) {
     return changes_[component * (counts_.einsums.size() + 1) + turn];
@@ -103,22 +120,6 @@ class Occupancy {
       for (const int einsum : holder.einsums) copies = std::max(copies, workload_.einsums[einsum].instances);
     }
     return allocation(holder) * copies;
-  }
-
-  std::vector<MemoryUse::Share> shares(int component, int einsum) const {
-    std::vector<MemoryUse::Share> shares;
-    const int turn = turn_of_[einsum];
-    for (int position = 0; position < std::ssize(counts_.holders); ++position) {
-      const HolderCounts& holder = counts_.holders[position];
-      if (holder.component != component || turn < holder.first_live || turn > holder.last_live) continue;
-      const bool uses = std::count(holder.einsums.begin(), holder.einsums.end(), einsum) > 0;
-      const Count bits = values_held(holder) * (uses ? width(holder, einsum) : widest_width(holder));
-      if (bits != 0) shares.push_back({position, bits});
-    }
-    std::sort(shares.begin(), shares.end(), [](const MemoryUse::Share& a, const MemoryUse::Share& b) {
-      return std::tie(b.bits, a.holder) < std::tie(a.bits, b.holder);
-    });
-    return shares;
   }
 
   const Workload& workload_;
@@ -170,3 +171,13 @@ void measure_occupancy(const Workload& workload, const Architecture& architectur
 }
 
 }  // namespace polyfuse::cost
+
+namespace polyfuse {
+
+void for_each_occupancy(const Spec& spec, const Counts& counts, int component,
+                        const std::function<void(const std::vector<MemoryUse::Share>&)>& take) {
+  const cost::Occupancy occupancy(spec.workload, spec.architecture.value(), counts);
+  for (const EinsumCounts& einsum : counts.einsums) take(occupancy.shares(component, einsum.einsum));
+}
+
+}  // namespace polyfuse

@@ -1,8 +1,21 @@
 find_package(nlohmann_json REQUIRED)
 polyfuse_layer(report
-               SOURCES description_json.cpp evaluation_json.cpp mapping_text.cpp
-                       description_text.cpp distribution_text.cpp emission_text.cpp escape.cpp evaluation_text.cpp
-                       explanation_arithmetic.cpp explanation_json.cpp explanation_text.cpp failure.cpp json_values.cpp
+               SOURCES description_json.cpp description_text.cpp distribution_text.cpp emission_text.cpp escape.cpp
+                       evaluation_json.cpp evaluation_text.cpp
+                       explanation_arithmetic.cpp explanation_json.cpp explanation_text.cpp failure.cpp
+                       json_values.cpp mapping_text.cpp page/document.cpp page/evaluation_page.cpp page/sweep_page.cpp
                        search_report.cpp sweep_rows.cpp table.cpp units.cpp verification_json.cpp verification_text.cpp
-               PUBLIC polyfuse_codegen polyfuse_explain polyfuse_search polyfuse_sweep
-               PRIVATE nlohmann_json::nlohmann_json)
+               PUBLIC polyfuse_codegen polyfuse_explain polyfuse_pictures polyfuse_search polyfuse_sweep
+               PRIVATE polyfuse_driver nlohmann_json::nlohmann_json)
+polyfuse_embed(polyfuse_report HEADER page_files.h NAMESPACE polyfuse::report
+               FILES kCostsScript page/costs.js
+                     kElementsScript page/elements.js
+                     kEvaluationScript page/evaluation.js
+                     kOccupancyScript page/occupancy.js
+                     kPageFrame page/page.html
+                     kPageStyle page/page.css
+                     kRooflineScript page/roofline.js
+                     kScalesScript page/scales.js
+                     kSweepScript page/sweep.js
+                     kTilesScript page/tiles.js
+                     kTreeScript page/tree.js)

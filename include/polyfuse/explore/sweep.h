@@ -88,6 +88,12 @@ struct SweepTable {
   std::size_t rows = 0;
 };
 
+/// A column of a front.
+struct SweepObjective {
+  std::size_t column = 0;
+  bool is_maximized = false;
+};
+
 /// Which points to run, and how. All functions but `report` are called on the thread that runs the sweep.
 struct SweepRun {
   std::uint64_t first = 0;
@@ -106,6 +112,8 @@ struct SweepRun {
   std::function<std::string(const Spec&, const Evaluation&)> report;
   /// With `pareto`, gets each wrong point that meets `where`, since the front will not show it.
   std::function<void(const SweepRow&)> left_out;
+  /// Gets each point that meets `where`, also if `pareto` then drops it.
+  std::function<void(const SweepRow&)> considered;
 };
 
 /// One design at many values. Its rows depend neither on the threads nor on how the points are cut into runs.
@@ -127,6 +135,8 @@ class Sweep {
   /// `MEMORY.write_bits` for each memory, `constraint_violations` and `reason`. A varied name that is also
   /// one of the others becomes `vary.NAME`.
   const std::vector<std::string>& columns() const;
+  /// Those of `pareto`.
+  const std::vector<SweepObjective>& objectives() const;
 
   /// Gives the rows to `take` in the order of their points, some at a time. Returns false if it is cancelled;
   /// the rows that were given by then have no gap. What a function of the caller throws passes through.

@@ -13,9 +13,9 @@ std::string_view objective_name(std::string_view item) {
   return item.substr(item.starts_with("max:") || item.starts_with("min:") ? 4 : 0);
 }
 
-std::vector<Objective> read_objectives(const std::vector<std::string>& items, const Columns& columns) {
+std::vector<SweepObjective> read_objectives(const std::vector<std::string>& items, const Columns& columns) {
   const Location option{std::make_shared<const std::string>("--pareto")};
-  std::vector<Objective> objectives;
+  std::vector<SweepObjective> objectives;
   for (const std::string& item : items) {
     const std::string_view name = objective_name(item);
     const bool is_maximized = frontend::trim(item).starts_with("max:");
@@ -37,8 +37,8 @@ std::vector<Objective> read_objectives(const std::vector<std::string>& items, co
 void Front::add(const SweepRow& row) {
   if (!row.fits) return;
   scores_.clear();
-  for (const Objective& objective : objectives_) {
-    const std::optional<long double> number = number_in(columns_.cell(row, objective.column));
+  for (const SweepObjective& objective : objectives_) {
+    const std::optional<long double> number = number_in(cell_(row, objective.column));
     if (!number) return;
     scores_.push_back(objective.is_maximized ? -*number : *number);
   }
@@ -48,6 +48,7 @@ void Front::add(const SweepRow& row) {
   const bool only_neighbours = scores_.size() <= 2;
   auto later = points_.upper_bound(scores_);
   for (auto earlier = std::make_reverse_iterator(later); earlier != points_.rend(); ++earlier) {
+    if (earlier->first == scores_) earlier->second = std::min(earlier->second, row.point);
     if (is_as_good(earlier->first, scores_)) return;
     if (only_neighbours) break;
   }
@@ -59,10 +60,15 @@ void Front::add(const SweepRow& row) {
   points_.emplace(scores_, row.point);
 }
 
-std::vector<std::uint64_t> Front::points() const {
+std::vector<std::uint64_t> Front::best_first() const {
   std::vector<std::uint64_t> numbers;
   numbers.reserve(points_.size());
   for (const auto& [scores, point] : points_) numbers.push_back(point);
+  return numbers;
+}
+
+std::vector<std::uint64_t> Front::points() const {
+  std::vector<std::uint64_t> numbers = best_first();
   std::ranges::sort(numbers);
   return numbers;
 }

@@ -6,33 +6,32 @@
 
 namespace polyfuse::sweep {
 
-struct Objective {
-  std::size_t column = 0;
-  bool is_maximized = false;
-};
-
 /// The column that an item of `--pareto` names.
 std::string_view objective_name(std::string_view item);
 
 /// Reads the items of `--pareto`. Throws InputError.
-std::vector<Objective> read_objectives(const std::vector<std::string>& items, const Columns& columns);
+std::vector<SweepObjective> read_objectives(const std::vector<std::string>& items, const Columns& columns);
 
-/// The points that fit, and that no other is as good as in every objective. Of equal ones it keeps the first
-/// that it gets, so it stays small where a varied value makes no difference.
+/// The points that fit, and that no other is as good as in every objective. Of equal ones it keeps the lowest
+/// number, so it stays small where a varied value makes no difference.
 class Front {
  public:
-  Front(const std::vector<Objective>& objectives, const Columns& columns)
-      : objectives_(objectives), columns_(columns) {}
+  using CellReader = std::function<SweepCell(const SweepRow&, std::size_t column)>;
+
+  Front(std::vector<SweepObjective> objectives, CellReader cell)
+      : objectives_(std::move(objectives)), cell_(std::move(cell)) {}
 
   void add(const SweepRow& row);
   /// Ascending.
   std::vector<std::uint64_t> points() const;
+  /// By the first objective, and then by the next.
+  std::vector<std::uint64_t> best_first() const;
 
  private:
   using Scores = std::vector<long double>;
 
-  const std::vector<Objective>& objectives_;
-  const Columns& columns_;
+  std::vector<SweepObjective> objectives_;
+  CellReader cell_;
   std::map<Scores, std::uint64_t> points_;
   Scores scores_;
 };

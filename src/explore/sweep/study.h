@@ -31,7 +31,7 @@ struct Study {
   std::string warning;  ///< Of the survey.
   Columns columns;
   Filter filter;
-  std::vector<Objective> objectives;
+  std::vector<SweepObjective> objectives;
 };
 
 }  // namespace polyfuse::sweep

@@ -75,7 +75,8 @@ Selection select(const SweepRun& how, std::uint64_t size) {
 
 /// The rows of the front are made a second time, so that only their numbers must be kept meanwhile.
 bool run_front(const Study& study, const Selection& points, const SweepRun& how, const Taker& take) {
-  Front front(study.objectives, study.columns);
+  Front front(study.objectives,
+              [&](const SweepRow& row, std::size_t column) { return study.columns.cell(row, column); });
   SweepRun part = how;
   part.report = nullptr;
   auto last_checkpoint = std::chrono::steady_clock::now();
@@ -83,6 +84,7 @@ bool run_front(const Study& study, const Selection& points, const SweepRun& how,
       run_points(study, points, part, [&](const std::vector<SweepRow>& rows, std::uint64_t done) {
         for (const SweepRow& row : rows) {
           front.add(row);
+          if (how.considered) how.considered(row);
           if (row.is_wrong && how.left_out) how.left_out(row);
         }
         const auto now = std::chrono::steady_clock::now();
@@ -161,12 +163,17 @@ const std::vector<std::string>& Sweep::columns() const {
   return prepared_->columns.names();
 }
 
+const std::vector<SweepObjective>& Sweep::objectives() const {
+  return prepared_->objectives;
+}
+
 bool Sweep::run(const SweepRun& how, const sweep::Taker& take) const {
   const sweep::Selection points = sweep::select(how, size());
   if (how.warn && !prepared_->warning.empty()) how.warn(prepared_->warning);
   if (!prepared_->objectives.empty()) return sweep::run_front(*prepared_, points, how, take);
   return sweep::run_points(*prepared_, points, how,
                            [&](const std::vector<SweepRow>& rows, std::uint64_t /*done*/) {
+                             if (how.considered) std::ranges::for_each(rows, std::cref(how.considered));
                              if (!rows.empty()) take(rows);
                            });
 }

@@ -1,0 +1,18 @@
+#include "report/page/document.h"
+
+#include <fmt/format.h>
+
+#include "page_files.h"
+
+namespace polyfuse::report {
+
+std::string html_document(const Json& data, std::initializer_list<std::string_view> scripts) {
+  // Users' text is in the page only as JSON, and without a '<' nothing there can end its element.
+  std::string inert;
+  for (const char c : data.dump()) c == '<' ? inert.append("\\u003c") : inert.append(1, c);
+  return fmt::format(
+      fmt::runtime(kPageFrame), fmt::arg("style", kPageStyle), fmt::arg("data", inert),
+      fmt::arg("script", fmt::format("{}{}{}", kElementsScript, kScalesScript, fmt::join(scripts, ""))));
+}
+
+}  // namespace polyfuse::report

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <initializer_list>
+
+#include "report/json_values.h"
+
+namespace polyfuse::report {
+
+/// A page that runs the scripts after those that all pages share. They find `data` as DATA.
+std::string html_document(const Json& data, std::initializer_list<std::string_view> scripts);
+
+}  // namespace polyfuse::report

@@ -1,0 +1,279 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "cost/actions.h"
+#include "page_files.h"
+#include "polyfuse/cost/shares.h"
+#include "polyfuse/driver/driver.h"
+#include "polyfuse/explore/tile_steps.h"
+#include "polyfuse/report/page.h"
+#include "polyfuse/report/text.h"
+#include "report/mapping_text.h"
+#include "report/page/document.h"
+
+// What the scripts need beside the JSON report. Einsums are listed in tree order.
+
+namespace polyfuse {
+namespace report {
+namespace {
+
+constexpr std::size_t kMostShares = 24;
+
+Json tile_part(const TilePart& part) {
+  const auto sides = [](const std::array<Range, 2>& rectangle) {
+    return Json::array({rectangle[0].first, rectangle[0].last, rectangle[1].first, rectangle[1].last});
+  };
+  return {{"values", number(part.values)},
+          {"rectangles", list_of(part.rectangles, sides)},
+          {"grain", part.grain}};
+}
+
+Json tile_frame(const TileFrame& frame) {
+  Object parts;
+  for (const auto& [name, part] : {std::pair{"padding", &frame.padding},
+                                   {"retained", &frame.retained},
+                                   {"repeated", &frame.repeated},
+                                   {"new", &frame.fresh}}) {
+    if (part->values != 0) parts.add(name, tile_part(*part));
+  }
+  // As text, since a script's numbers would round an index past 2^53.
+  const auto range = [](Range r) {
+    return r.first == r.last ? std::to_string(r.first) : fmt::format("{}..{}", r.first, r.last);
+  };
+  return {{"box", list_of(frame.box, range)}, {"is_box", frame.is_box}, {"parts", parts.take()}};
+}
+
+class PageWriter {
+ public:
+  PageWriter(const Spec& spec, const Evaluation& evaluation)
+      : spec_(spec),
+        workload_(spec.workload),
+        architecture_(spec.architecture.value()),
+        evaluation_(evaluation),
+        counts_(evaluation.counts) {}
+
+  Json whole() && {
+    const Mapping& mapping = spec_.mapping.value();
+    std::vector<std::string> files = source_files(spec_);
+    std::ranges::sort(files);
+    files.erase(std::unique(files.begin(), files.end()), files.end());
+    return Object()
+        .add("title", json_text(mapping.title.empty() ? default_name(spec_) : mapping.title))
+        .add("files", list_of(files, json_text))
+        .add("report", evaluation_tree(spec_, evaluation_))
+        .add("bottleneck_share", evaluation_.bottleneck_share)
+        .add("overflows", overflow_text(spec_, evaluation_))
+        .add("components", components())
+        .add("einsums", einsums())
+        .add("roles", roles())
+        .add("memories",
+             list_of(evaluation_.memories, [&](const MemoryUse& use) { return memory(use.component); }))
+        .add("mapping", chain(mapping.root))
+        .add("tiles", tiles(step_through_tiles(spec_)))
+        .take();
+  }
+
+ private:
+  Json component_name(int component) const { return json_text(architecture_.components[component].name); }
+  Json einsum_name(int einsum) const { return json_text(workload_.einsums[einsum].name); }
+
+  Json components() const {
+    Json names = Json::array();
+    for (const Component& component : architecture_.components) {
+      if (component.kind != ComponentKind::Container) names.push_back(json_text(component.name));
+    }
+    return names;
+  }
+
+  /// The rate of a component if all of its instances did what the busiest does. Null if that takes no time.
+  Json peak_rate(std::size_t turn, int component, double busiest_work) const {
+    const EinsumCounts& counts = counts_.einsums[turn];
+    const EinsumCost& cost = evaluation_.einsums[turn];
+    const double busy = cost.components[component].latency.value_or(0);
+    if (busy == 0) return nullptr;
+    double instances = 1;
+    for (const FanoutUse& use : counts.fanouts) {
+      const Dimension& dimension = architecture_.dimensions[use.dimension];
+      if (!architecture_.encloses(dimension.component, component)) continue;
+      instances *= static_cast<double>(architecture_.models[counts.einsum].dimensions[use.dimension].fanout);
+      if (dimension.gpu == GpuFanout::Blocks) instances *= cost.waves.to_double();
+    }
+    return busiest_work * instances / busy;
+  }
+
+  Json einsums() const {
+    Json all = Json::array();
+    for (const EinsumCounts& counts : counts_.einsums) {
+      all.push_back({{"name", einsum_name(counts.einsum)},
+                     {"compute", component_name(counts.component)},
+                     {"peak_rate", peak_rate(all.size(), counts.component, counts.steps.to_double())}});
+    }
+    return all;
+  }
+
+  /// Of each holder's tensor.
+  Json roles() const {
+    std::set<int> read;
+    std::set<int> written;
+    for (const Einsum& einsum : workload_.einsums) {
+      for (const Operand& operand : einsum.operands)
+        (operand.is_output ? written : read).insert(operand.tensor);
+    }
+    return list_of(counts_.holders, [&](const HolderCounts& holder) {
+      return !written.contains(holder.tensor) ? "input"
+             : read.contains(holder.tensor)   ? "intermediate"
+                                              : "output";
+    });
+  }
+
+  /// The largest, with those that live longest in front, so that they lie still at the bottom of the chart.
+  Json stacked(std::vector<MemoryUse::Share> shares) const {
+    shares.resize(std::min(shares.size(), kMostShares));
+    std::ranges::sort(shares, {}, [&](const MemoryUse::Share& share) {
+      const HolderCounts& holder = counts_.holders[share.holder];
+      return std::pair(holder.first_live - holder.last_live, share.holder);
+    });
+    return list_of(shares, [](const MemoryUse::Share& share) {
+      return Json::array({share.holder, number(share.bits)});
+    });
+  }
+
+  /// The bits that an einsum reads and writes in a memory; `values` tells whether in all instances or the
+  /// busiest.
+  double moved_bits(const EinsumCounts& counts, int component, std::array<Count, 2> Traffic::*values) const {
+    const ComponentModel& model = architecture_.models[counts.einsum].components[component];
+    double bits = 0;
+    for (const Traffic& traffic : counts.traffic) {
+      if (traffic.component != component) continue;
+      const Index width =
+          cost::operand_model(workload_.einsums[counts.einsum], model, traffic.tensor).bits_per_value;
+      for (const Count moved : traffic.*values) bits += moved.to_double() * static_cast<double>(width);
+    }
+    return bits;
+  }
+
+  Json memory(int component) const {
+    Json turns = Json::array();
+    for_each_occupancy(spec_, counts_, component, [&](const std::vector<MemoryUse::Share>& shares) {
+      const EinsumCounts& counts = counts_.einsums[turns.size()];
+      Count bits;
+      for (const MemoryUse::Share& share : shares) bits += share.bits;
+      const double size = architecture_.models[counts.einsum].components[component].size_bits;
+      turns.push_back({{"bits", number(bits)},
+                       {"size", number(std::optional(size))},
+                       {"shares", stacked(shares)},
+                       {"moved_bits", moved_bits(counts, component, &Traffic::total)},
+                       {"peak_bit_rate", peak_rate(turns.size(), component,
+                                                   moved_bits(counts, component, &Traffic::busiest))}});
+    });
+    return {{"name", component_name(component)}, {"turns", std::move(turns)}};
+  }
+
+  Json node(const Loop& loop) {
+    return {{"loop", json_text(loop_words(architecture_, loop))},
+            {"number", loops_met_++},
+            {"spatial", loop.is_spatial()},
+            {"at", json_text(loop.location.str())}};
+  }
+
+  /// Counts::holders are in the order of the nodes, with one for each part of a quantized tensor.
+  Json node(const Storage& storage) {
+    const bool is_toll = architecture_.components[storage.component].kind == ComponentKind::Toll;
+    Json holders = Json::array();
+    for (std::set<int> met; holders_met_ < counts_.holders.size(); ++holders_met_) {
+      const HolderCounts& holder = counts_.holders[holders_met_];
+      const bool is_its =
+          holder.tensor == storage.tensor || workload_.tensors[holder.tensor].part_of == storage.tensor;
+      if (!is_its || holder.component != storage.component || holder.location.line != storage.location.line ||
+          !met.insert(holder.tensor).second)
+        break;
+      holders.push_back(holders_met_);
+    }
+    return {{"component", component_name(storage.component)},
+            {"verb", is_toll ? "tolls" : "holds"},
+            {"tensor", json_text(workload_.tensors[storage.tensor].name)},
+            {"notes", storage_notes(storage)},
+            {"holders", std::move(holders)}};
+  }
+
+  Json chain(const Chain& chain) {
+    Object whole;
+    whole.add("nodes", list_of(chain.nodes, [&](const auto& any) {
+                return std::visit([&](const auto& one) { return node(one); }, any);
+              }));
+    if (chain.compute) {
+      return whole.add("einsum", einsum_name(chain.compute->einsum))
+          .add("component", component_name(chain.compute->component))
+          .add("accesses", json_text(accesses(workload_, workload_.einsums[chain.compute->einsum])))
+          .take();
+    }
+    Json branches = Json::array();
+    for (const Chain& branch : chain.branches) {
+      const std::string heading = branch_words(chain, branches.size());
+      branches.emplace_back(this->chain(branch))["heading"] = heading;
+    }
+    return whole.add("branches", std::move(branches)).take();
+  }
+
+  Json tensor_steps(const TensorSteps& steps) const {
+    constexpr std::array kRoles = {"input", "fused", "output"};
+    const Tensor& tensor = workload_.tensors[steps.tensor];
+    const auto axis = [&](int rank) -> Json {
+      const Range extent = rank < 0 ? Range() : steps.extent[rank];
+      return {{"rank", rank < 0 ? Json() : json_text(tensor.ranks[rank])},
+              {"first", extent.first},
+              {"last", extent.last}};
+    };
+    return {{"name", json_text(tensor.name)},
+            {"role", kRoles.at(static_cast<std::size_t>(steps.role))},
+            {"component", component_name(steps.component)},
+            {"is_held", architecture_.components[steps.component].kind == ComponentKind::Memory},
+            {"ranks", list_of(tensor.ranks, json_text)},
+            {"axes", list_of(steps.ranks, axis)},
+            {"frames", list_of(steps.frames, tile_frame)}};
+  }
+
+  Json scene(const TileScene& scene) const {
+    const auto loop = [](const SteppedLoop& stepped) -> Json {
+      return {{"variable", json_text(stepped.variable)},
+              {"number", stepped.number},
+              {"spatial", stepped.is_spatial}};
+    };
+    return {
+        {"einsums", list_of(scene.einsums, [&](int einsum) { return einsum_name(einsum); })},
+        {"loops", list_of(scene.loops, loop)},
+        {"steps", number(scene.steps)},
+        {"iterations", scene.iterations},
+        {"tensors", list_of(scene.tensors, [&](const TensorSteps& steps) { return tensor_steps(steps); })},
+        {"tensors_left_out", scene.tensors_left_out},
+        {"failure", json_text(scene.failure)}};
+  }
+
+  Json tiles(const TileSteps& steps) const {
+    return {{"scenes", list_of(steps.scenes, [&](const TileScene& one) { return scene(one); })},
+            {"scenes_left_out", steps.scenes_left_out},
+            {"failure", json_text(steps.failure)}};
+  }
+
+  const Spec& spec_;
+  const Workload& workload_;
+  const Architecture& architecture_;
+  const Evaluation& evaluation_;
+  const Counts& counts_;
+  int loops_met_ = 0;
+  std::size_t holders_met_ = 0;
+};
+
+}  // namespace
+}  // namespace report
+
+std::string evaluation_page(const Spec& spec, const Evaluation& evaluation) {
+  using namespace report;
+  return html_document(
+      PageWriter(spec, evaluation).whole(),
+      {kCostsScript, kTreeScript, kOccupancyScript, kRooflineScript, kTilesScript, kEvaluationScript});
+}
+
+}  // namespace polyfuse

@@ -8,13 +8,16 @@ polyfuse_layer(frontend
     architecture_reader.cpp
     arithmetic.cpp
     budget.cpp
+    component_scopes.cpp
     constraint_formula.cpp
     constraint_reader.cpp
+    dialect_checks.cpp
     documents.cpp
     evaluate.cpp
     fields.cpp
     file_store.cpp
     files.cpp
+    fraction.cpp
     functions.cpp
     gpu_roles.cpp
     layout_reader.cpp
@@ -33,6 +36,7 @@ polyfuse_layer(frontend
     sets.cpp
     settings.cpp
     template.cpp
+    tensor_attributes.cpp
     tensor_keys.cpp
     text.cpp
     timeloop/architecture.cpp
@@ -40,6 +44,7 @@ polyfuse_layer(frontend
     timeloop/design.cpp
     timeloop/extents.cpp
     timeloop/mapping.cpp
+    timeloop/open_loops.cpp
     timeloop/problem.cpp
     value.cpp
     workload_reader.cpp

@@ -7,6 +7,7 @@
 
 #include "frontend/affine.h"
 #include "frontend/fields.h"
+#include "frontend/lexer.h"
 #include "frontend/text.h"
 
 namespace polyfuse::frontend {
@@ -165,18 +166,10 @@ class AccessReader {
   }
 
   void bracket(Access& access, std::string_view inside) {
-    if (trim(inside).empty()) return;
-    int depth = 0;
-    for (std::size_t start = 0, i = 0; i <= inside.size(); ++i) {
-      if (i < inside.size()) {
-        depth += inside[i] == '(' ? 1 : inside[i] == ')' ? -1 : 0;
-        if (inside[i] != ',' || depth != 0) continue;
-      }
-      const std::string_view item = inside.substr(start, i - start);
+    for (const std::string_view item : comma_separated(inside)) {
       const std::size_t colon = item.find(':');
       add_index(access, colon == npos ? "" : trim(item.substr(0, colon)), trim(item.substr(colon + 1)),
                 access.location);
-      start = i + 1;
     }
   }
 

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "frontend/budget.h"
+#include "frontend/fraction.h"
 #include "frontend/operators.h"
 #include "frontend/text.h"
 #include "polyfuse/spec/error.h"
@@ -14,115 +14,6 @@ namespace polyfuse::frontend {
 namespace {
 
 using ExpressionKind = Expression::Kind;
-
-constexpr std::size_t kMaxQuotients = 32;
-
-Index limited(__int128_t value) {
-  if (value > kMaxIndex || value < -kMaxIndex) {
-    throw ExpressionError(fmt::format("a number is larger than the limit of {}", kMaxIndex));
-  }
-  return static_cast<Index>(value);
-}
-
-Index product(Index a, Index b) {
-  return limited(static_cast<__int128_t>(a) * b);
-}
-
-bool is_constant(const IndexExpression& index) {
-  return index.terms.empty() && index.quotients.empty();
-}
-
-std::size_t count_quotients(const IndexExpression& index) {
-  std::size_t count = 0;
-  for (const Quotient& quotient : index.quotients) count += 1 + count_quotients(quotient.numerator);
-  return count;
-}
-
-/// sum + factor * other.
-IndexExpression add_scaled(IndexExpression sum, const IndexExpression& other, Index factor) {
-  const auto grow = [factor](Index& total, Index part) { total = limited(total + product(factor, part)); };
-  grow(sum.constant, other.constant);
-  for (const IndexExpression::Term& term : other.terms) {
-    auto like = std::find_if(sum.terms.begin(), sum.terms.end(),
-                             [&](const auto& own) { return own.variable == term.variable; });
-    if (like == sum.terms.end()) like = sum.terms.insert(like, {term.variable, 0});
-    grow(like->coefficient, term.coefficient);
-  }
-  for (const Quotient& quotient : other.quotients) {
-    auto like = std::find_if(sum.quotients.begin(), sum.quotients.end(), [&](const Quotient& own) {
-      return own.divisor == quotient.divisor && own.numerator == quotient.numerator;
-    });
-    if (like == sum.quotients.end()) {
-      like = sum.quotients.insert(like, {0, quotient.numerator, quotient.divisor});
-    }
-    grow(like->coefficient, quotient.coefficient);
-  }
-  std::erase_if(sum.terms, [](const auto& term) { return term.coefficient == 0; });
-  std::erase_if(sum.quotients, [](const Quotient& quotient) { return quotient.coefficient == 0; });
-  if (count_quotients(sum) > kMaxQuotients) {
-    throw ExpressionError(fmt::format("an index has more than the limit of {} divisions", kMaxQuotients));
-  }
-  return sum;
-}
-
-/// isl divides exactly, and rounds only where it is told to. In lowest terms, with a positive denominator.
-struct Fraction {
-  IndexExpression numerator;
-  Index denominator = 1;
-};
-
-Fraction reduced(IndexExpression numerator, Index denominator) {
-  Index common = std::gcd(denominator, numerator.constant);
-  for (const auto& term : numerator.terms) common = std::gcd(common, term.coefficient);
-  for (const Quotient& quotient : numerator.quotients) common = std::gcd(common, quotient.coefficient);
-  if (denominator < 0) common = -common;
-  numerator.constant /= common;
-  for (auto& term : numerator.terms) term.coefficient /= common;
-  for (Quotient& quotient : numerator.quotients) quotient.coefficient /= common;
-  return {std::move(numerator), denominator / common};
-}
-
-Fraction whole(Index value) {
-  return {{limited(value)}};
-}
-
-/// a + sign * b.
-Fraction sum(Fraction a, const Fraction& b, Index sign) {
-  IndexExpression left =
-      b.denominator == 1 ? std::move(a.numerator) : add_scaled({}, a.numerator, b.denominator);
-  return reduced(add_scaled(std::move(left), b.numerator, sign * a.denominator),
-                 product(a.denominator, b.denominator));
-}
-
-Fraction negated(const Fraction& a) {
-  return sum({}, a, -1);
-}
-
-Fraction times(const Fraction& a, const Fraction& b) {
-  if (!is_constant(b.numerator)) {
-    if (!is_constant(a.numerator)) {
-      throw ExpressionError("rank variables can be multiplied only by constants");
-    }
-    return times(b, a);
-  }
-  return reduced(add_scaled({}, a.numerator, b.numerator.constant), product(a.denominator, b.denominator));
-}
-
-Fraction over(const Fraction& a, const Fraction& b) {
-  if (!is_constant(b.numerator)) throw ExpressionError("a divisor must be a constant");
-  if (b.numerator.constant == 0) throw ExpressionError("division by zero");
-  return times(a, reduced({b.denominator}, b.numerator.constant));
-}
-
-Fraction rounded_down(Fraction a) {
-  if (a.denominator == 1) return a;
-  if (is_constant(a.numerator)) return whole(floor_divide(a.numerator.constant, a.denominator));
-  return {add_scaled({}, {.quotients = {{1, std::move(a.numerator), a.denominator}}}, 1)};
-}
-
-Fraction rounded_up(const Fraction& a) {
-  return negated(rounded_down(negated(a)));
-}
 
 Index constant_of(const Fraction& a, std::string_view use) {
   if (!is_constant(a.numerator) || a.denominator != 1) {
@@ -173,7 +64,7 @@ class AffineReader {
     if (e.kind == ExpressionKind::Unary && e.operators[0] == Operator::Identity)
       return fraction(e.operands[0]);
     if (e.kind == ExpressionKind::Unary && e.operators[0] == Operator::Negate)
-      return negated(fraction(e.operands[0]));
+      return -fraction(e.operands[0]);
     not_arithmetic();
   }
 
@@ -209,21 +100,18 @@ class AffineReader {
     const std::size_t exponent = e.name.find('e');
     if (exponent != std::string::npos && position(e.name.substr(exponent)) >= 0) {
       const Value factor = parse_number(e.name.substr(0, exponent)).value_or(Value());
-      return times(name(e.name.substr(exponent)), whole(factor.as_integer()));
+      return name(e.name.substr(exponent)) * whole_number(factor.as_integer());
     }
-    return whole(e.value.as_integer());
+    return whole_number(e.value.as_integer());
   }
 
   Fraction name(const std::string& word) {
     if (growing_ != nullptr && is_lower(word[0]) && position(word) < 0) {
-      if (variables_.size() >= kMaxRanks) {
-        throw ExpressionError(
-            fmt::format("the einsum has more than the limit of {} rank variables", kMaxRanks));
-      }
-      growing_->push_back(word);
+      add_variable(*growing_, word);
     }
     if (const int variable = position(word); variable >= 0) return {{.terms = {{variable, 1}}}};
-    if (const std::optional<Value> constant = constants_.find(word)) return whole(constant->as_integer());
+    if (const std::optional<Value> constant = constants_.find(word))
+      return whole_number(constant->as_integer());
     if (growing_ != nullptr) {
       throw ExpressionError(
           fmt::format("{} is not defined; rank variables start with a small letter", quote(word)));
@@ -236,19 +124,20 @@ class AffineReader {
     Fraction a = fraction(e.operands[0]);
     const Fraction b = fraction(e.operands[1]);
     switch (e.operators[0]) {
-      case Operator::Add: return sum(std::move(a), b, 1);
-      case Operator::Subtract: return sum(std::move(a), b, -1);
-      case Operator::Multiply: return times(a, b);
-      case Operator::Divide: return over(a, b);
-      case Operator::FloorDivide: return rounded_down(over(a, b));
-      case Operator::Modulo: return sum(a, times(rounded_down(over(a, b)), b), -1);
+      case Operator::Add: return std::move(a) + b;
+      case Operator::Subtract: return std::move(a) - b;
+      case Operator::Multiply: return a * b;
+      case Operator::Divide: return a / b;
+      case Operator::FloorDivide: return rounded_down(a / b);
+      case Operator::Modulo: return a - rounded_down(a / b) * b;
       case Operator::Power: return power(constant_of(a, "'**'"), constant_of(b, "'**'"));
       default: not_arithmetic();
     }
   }
 
   static Fraction power(Index base, Index exponent) {
-    return whole(apply_binary(Operator::Power, Value::integer(base), Value::integer(exponent)).as_integer());
+    return whole_number(
+        apply_binary(Operator::Power, Value::integer(base), Value::integer(exponent)).as_integer());
   }
 
   Fraction call(const Expression& e) {
@@ -257,8 +146,8 @@ class AffineReader {
     for (const Expression& operand : e.operands) given.push_back(fraction(operand));
     if (given.size() == 1 && e.name == "floor") return rounded_down(given[0]);
     if (given.size() == 1 && e.name == "ceil") return rounded_up(given[0]);
-    if (given.size() == 2 && e.name == "floord") return rounded_down(over(given[0], given[1]));
-    if (given.size() == 2 && e.name == "ceild") return rounded_up(over(given[0], given[1]));
+    if (given.size() == 2 && e.name == "floord") return rounded_down(given[0] / given[1]);
+    if (given.size() == 2 && e.name == "ceild") return rounded_up(given[0] / given[1]);
     if (!is_extreme(e)) {
       throw ExpressionError(fmt::format(
           "{} is not supported here; the functions are floor(x), ceil(x), min and max", quote(e.name)));
@@ -268,7 +157,7 @@ class AffineReader {
       const Index value = constant_of(next, quote(e.name));
       best = e.name == "min" ? std::min(best, value) : std::max(best, value);
     }
-    return whole(best);
+    return whole_number(best);
   }
 
   Condition chain(const Expression& e, bool holds) {
@@ -316,8 +205,8 @@ class AffineReader {
           fmt::format("the constraint has more than the limit of {} comparisons", kMaxComparisons));
     }
     Fraction left = fraction(a);
-    IndexExpression difference = sum(std::move(left), fraction(b), -1).numerator;
-    if (strictly) difference.constant = limited(difference.constant - 1);
+    IndexExpression difference = (std::move(left) - fraction(b)).numerator;
+    if (strictly) difference.constant = limited_index(difference.constant - 1);
     return non_negative(std::move(difference));
   }
 
@@ -341,13 +230,21 @@ Condition read_condition(const Expression& expression, const std::vector<std::st
   return AffineReader(variables, nullptr, constants).condition(expression, true);
 }
 
+void add_variable(std::vector<std::string>& variables, const std::string& name) {
+  if (variables.size() >= kMaxRanks) {
+    throw ExpressionError(fmt::format("the einsum has more than the limit of {} rank variables", kMaxRanks));
+  }
+  variables.push_back(name);
+}
+
 bool is_lone_variable(const IndexExpression& index) {
   return index.constant == 0 && index.quotients.empty() && index.terms.size() == 1 &&
          index.terms[0].coefficient == 1;
 }
 
 Condition within(const IndexExpression& index, Index size) {
-  return junction(true, non_negative(index), non_negative(add_scaled({size - 1}, index, -1)));
+  return junction(true, non_negative(index),
+                  non_negative((Fraction{{size - 1}} - Fraction{index}).numerator));
 }
 
 bool has_constraint(const std::vector<Condition>& conjunction, const Condition& condition) {

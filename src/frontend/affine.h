@@ -19,6 +19,9 @@ IndexExpression read_index(const Expression& expression, std::vector<std::string
 Condition read_condition(const Expression& expression, const std::vector<std::string>& variables,
                          Scope& constants);
 
+/// Adds a new name to the rank variables of an einsum.
+void add_variable(std::vector<std::string>& variables, const std::string& name);
+
 bool is_lone_variable(const IndexExpression& index);
 
 /// 0 <= index < size.

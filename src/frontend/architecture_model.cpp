@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
+#include "frontend/component_scopes.h"
 #include "frontend/constraint_reader.h"
+#include "frontend/dialect_checks.h"
 #include "frontend/gpu_roles.h"
-#include "frontend/operators.h"
 #include "frontend/text.h"
 #include "polyfuse/spec/gpu_roles.h"
 
@@ -17,143 +17,7 @@ namespace {
 
 using Operation = Formula::Operation;
 
-constexpr std::size_t kStepsPerComponent = 40;
 constexpr std::size_t kStepsPerSuggestion = 50'000;
-constexpr std::array<std::string_view, 7> kScales = {
-    "energy_scale",  "throughput_scale", "latency_scale",       "leak_power_scale",
-    "actions_scale", "area_scale",       "n_parallel_instances"};
-
-template <typename Names>
-bool is_one_of(const Names& names, std::string_view name) {
-  return std::find(names.begin(), names.end(), name) != names.end();
-}
-
-/// A component or an action. Its fields and its extra attributes see each other.
-class NodeScope : public Fields {
- public:
-  NodeScope(const Node& node, Scope* outer, Budget& budget)
-      : Fields(node, outer, budget),
-        extras_(map_at(node, "extra_attributes_for_component_model"), this, budget, Style::FreeForm) {}
-
-  std::optional<Value> own(std::string_view name) override {
-    std::optional<Value> field = Fields::own(name);
-    return field ? std::move(field) : extras_.own(name);
-  }
-  void list_own(std::vector<std::string>& names) const override {
-    Fields::list_own(names);
-    extras_.list_own(names);
-  }
-  std::optional<Value> call_own(std::string_view name, const Arguments& /*arguments*/) override {
-    if (name != "get_fanout") return std::nullopt;
-    Value fanout = Value::integer(1);
-    if (map().find("spatial") == nullptr) return fanout;
-    for (const Value& dimension : own("spatial").value_or(Value()).elements()) {
-      fanout =
-          apply_binary(Operator::Multiply, fanout, dimension.as_object().own("fanout").value_or(Value()));
-    }
-    return fanout;
-  }
-
-  double scale(std::string_view key) { return number(key, Bound::NonNegative).value_or(1); }
-  double throughput_scale() {
-    return number("throughput_scale", Bound::PositiveOrInfinite).value_or(1) / scale("latency_scale");
-  }
-
- private:
-  Fields extras_;
-};
-
-/// An action with its costs worked out, which is also how `total_latency` sees it.
-struct Action : Scope {
-  Action(const Blueprint::Action& of, NodeScope& owner, Budget& budget)
-      : source(of), component(owner), fields(*of.node, &owner, budget) {}
-
-  std::optional<Value> own(std::string_view name) override {
-    const auto cost = [&](const std::optional<double>& known) {
-      unknown_cost_was_read = unknown_cost_was_read || !known;
-      return known.value_or(1);
-    };
-    if (name == "name") return Value::string(std::string(source.name));
-    if (name == "n_calls") {
-      return source.position < 0
-                 ? Value::integer(0)
-                 : Value::symbolic({.operation = Operation::Calls, .action = source.position});
-    }
-    if (name == "energy") return Value::real(cost(energy));
-    if (name == "throughput") return Value::real(cost(throughput));
-    if (name == "latency" && source.node->find(name) == nullptr) return Value::real(1 / cost(throughput));
-    if (std::optional<Value> field = fields.own(name)) return field;
-    if (name == "bits_per_action") return component.own(name).value_or(Value::integer(1));
-    return is_one_of(kScales, name) ? std::optional(Value::integer(1)) : std::nullopt;
-  }
-  void list_own(std::vector<std::string>& names) const override {
-    names.insert(names.end(), {"n_calls", "throughput", "latency", "energy", "bits_per_action"});
-  }
-
-  const Blueprint::Action& source;
-  NodeScope& component;
-  NodeScope fields;
-  std::optional<double> energy;
-  std::optional<double> throughput;
-  bool unknown_cost_was_read = false;
-};
-using Actions = std::vector<std::unique_ptr<Action>>;
-
-/// What `total_latency` sees beyond its component's fields.
-class LatencyScope : public Scope {
- public:
-  LatencyScope(const Actions& actions, NodeScope& component, bool is_gpu)
-      : Scope(&component), actions_(actions), is_gpu_(is_gpu) {}
-
-  std::optional<Value> own(std::string_view name) override {
-    if (name == "actions") {
-      std::vector<Value> all;
-      all.reserve(actions_.size());
-      for (const auto& action : actions_) all.push_back(Value::object(*action));
-      return Value::list(std::move(all));
-    }
-    if (is_gpu_ && name == "warps_used") {
-      return Value::symbolic({.operation = Operation::Calls, .action = kWarpsUsed});
-    }
-    if (!(name.ends_with("latency") || name.ends_with("_actions")) || outer()->find(name)) {
-      return std::nullopt;
-    }
-    return of_earlier_dialect(name);
-  }
-  void list_own(std::vector<std::string>& names) const override {
-    names.emplace_back("actions");
-    if (is_gpu_) names.emplace_back("warps_used");
-  }
-
-  bool latency_was_read() const { return latency_was_read_; }
-
- private:
-  /// `read_actions`, `read_latency` and their like, and `action2latency`, which maps the latter to their
-  /// values.
-  std::optional<Value> of_earlier_dialect(std::string_view name) {
-    std::vector<Value> table;
-    for (const auto& action : actions_) {
-      const std::string stem(action->source.name);
-      if (name == stem + "_actions") return action->own("n_calls");
-      if (name == stem + "_latency") return latency_of(*action);
-      if (name == "action2latency") {
-        table.insert(table.end(), {Value::string(stem + "_latency"), latency_of(*action)});
-      }
-    }
-    return table.empty() ? std::nullopt : std::optional(Value::dictionary(std::move(table)));
-  }
-
-  Value latency_of(Action& action) {
-    latency_was_read_ = true;
-    if (action.source.position < 0) return Value::integer(0);
-    return apply_binary(Operator::Divide, action.own("n_calls").value_or(Value()),
-                        action.own("throughput").value_or(Value()));
-  }
-
-  const Actions& actions_;
-  bool is_gpu_;
-  bool latency_was_read_ = false;
-};
 
 /// As in AccelForge, a set in a fanout may name a rename that the workload lacks; it is then empty.
 class ForgivingScope : public Scope {
@@ -199,7 +63,7 @@ struct HolderMaps {
   std::vector<TensorMap> action_values;
 };
 
-std::optional<Formula> default_latency(const Actions& actions) {
+std::optional<Formula> default_latency(const ActionScopes& actions) {
   std::optional<Formula> total;
   for (const auto& action : actions) {
     if (action->source.position < 0) continue;
@@ -220,12 +84,9 @@ std::optional<Formula> default_latency(const Actions& actions) {
 }
 
 void set_direction(const Node& node, OperandModel& operand) {
-  const std::string& word = node.as_name("'direction'");
-  operand.tolled_up = word == "up" || word == "up_and_down";
-  operand.tolled_down = word == "down" || word == "up_and_down";
-  if (operand.tolled_up || operand.tolled_down) return;
-  throw InputError(node.location, fmt::format("unknown direction {}{}", quote(word),
-                                              suggestion(word, {"up", "down", "up_and_down"})));
+  const std::size_t direction = one_of(node, "direction", {"up", "down", "up_and_down"});
+  operand.tolled_up = direction != 1;
+  operand.tolled_down = direction != 0;
 }
 
 /// The architecture as one einsum sees it. As a scope it holds the components by name.
@@ -251,7 +112,7 @@ class Evaluation : public Scope {
       if (blueprint_.architecture.components[c].name == name) return Value::object(*scopes_[c]);
     }
     // A scale that neither the node nor a variable gives is 1.
-    return is_one_of(kScales, name) && !outer()->find(name) ? std::optional(Value::integer(1)) : std::nullopt;
+    return is_scale(name) && !outer()->find(name) ? std::optional(Value::integer(1)) : std::nullopt;
   }
   void list_own(std::vector<std::string>& names) const override {
     for (const Component& component : blueprint_.architecture.components) names.push_back(component.name);
@@ -260,8 +121,7 @@ class Evaluation : public Scope {
   const Einsum* current_einsum() const override { return &einsum_; }
 
   ArchitectureModel run(const std::vector<HolderMaps>& maps, ConstraintReader& constraints) {
-    budget_.spend((kStepsPerComponent + einsum_.operands.size()) *
-                  (scopes_.size() + blueprint_.dimensions.size()));
+    budget_.spend(model_steps(blueprint_.architecture, einsum_));
     ArchitectureModel model;
     model.components.reserve(scopes_.size());
     for (std::size_t c = 0; c < scopes_.size(); ++c) model.components.push_back(component(c, maps[c]));
@@ -284,10 +144,10 @@ class Evaluation : public Scope {
       model.leak_power = leak.value_or(0) * fields.scale("leak_power_scale") * parallel;
     }
 
-    Actions actions;
+    ActionScopes actions;
     model.energy = {0.0, 0.0};
     for (const Blueprint::Action& source : part.actions) {
-      Action& action = *actions.emplace_back(std::make_unique<Action>(source, fields, budget_));
+      ActionScope& action = *actions.emplace_back(std::make_unique<ActionScope>(source, fields, budget_));
       price(action, part.needs_model, parallel);
       if (source.position >= 0) model.energy[source.position] = action.energy;
     }
@@ -299,7 +159,7 @@ class Evaluation : public Scope {
     return model;
   }
 
-  static void price(Action& action, bool needs_model, double parallel) {
+  static void price(ActionScope& action, bool needs_model, double parallel) {
     NodeScope& fields = action.fields;
     const std::optional<double> energy = fields.number("energy", Bound::NonNegative);
     if (energy || !needs_model) {
@@ -317,7 +177,7 @@ class Evaluation : public Scope {
     }
   }
 
-  std::optional<Formula> latency(NodeScope& component, const Actions& actions, double parallel) {
+  std::optional<Formula> latency(NodeScope& component, const ActionScopes& actions, double parallel) {
     const Node* given = component.chosen(component.map().find("total_latency"));
     if (given == nullptr) return default_latency(actions);
     LatencyScope scope(actions, component, blueprint_.architecture.is_gpu());
@@ -333,7 +193,7 @@ class Evaluation : public Scope {
     return formula;
   }
 
-  std::vector<OperandModel> operands(NodeScope& holder, const Actions& actions, const HolderMaps& maps) {
+  std::vector<OperandModel> operands(NodeScope& holder, const ActionScopes& actions, const HolderMaps& maps) {
     std::vector<OperandModel> models(einsum_.operands.size());
     const std::vector<const Node*> widths = maps.widths.resolve(einsum_, holder);
     const std::vector<const Node*> directions = maps.directions.resolve(einsum_, holder);
@@ -399,17 +259,13 @@ class Evaluation : public Scope {
   std::vector<std::unique_ptr<NodeScope>> scopes_;
 };
 
-void check_einsum_names(const Node& node, const std::set<std::string_view>& known, const Workload& workload) {
+void check_einsum_names(const Node& node, const SetTable& sets) {
   const bool is_choice = node.tag == kPerEinsumTag;
   for (const Node::Entry& entry : (is_choice ? node.as_map("a !PerEinsum") : node).entries) {
-    if (is_choice && !known.contains(entry.name())) {
-      throw InputError(entry.key->location,
-                       fmt::format("the workload has no einsum {}{}", quote(entry.name()),
-                                   suggestion(entry.name(), names_of(workload.einsums))));
-    }
-    check_einsum_names(*entry.value, known, workload);
+    if (is_choice && entry.name() != "default") einsum_named(*entry.key, sets, "workload");
+    check_einsum_names(*entry.value, sets);
   }
-  for (const Node* item : node.items) check_einsum_names(*item, known, workload);
+  for (const Node* item : node.items) check_einsum_names(*item, sets);
 }
 
 }  // namespace
@@ -420,9 +276,7 @@ std::vector<ArchitectureModel> evaluate_architecture(const Blueprint& blueprint,
   maps.reserve(blueprint.components.size());
   for (const Blueprint::Part& part : blueprint.components) maps.emplace_back(part, sets);
   const std::vector<Einsum>& einsums = sets.workload.einsums;
-  std::set<std::string_view> names = {"default"};
-  for (const Einsum& einsum : einsums) names.insert(einsum.name);
-  check_einsum_names(*blueprint.section, names, sets.workload);
+  check_einsum_names(*blueprint.section, sets);
   ConstraintReader constraints(blueprint, sets.workload, context);
   std::vector<ArchitectureModel> models;
   models.reserve(einsums.size());

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "frontend/dialect_checks.h"
 #include "frontend/fields.h"
 #include "frontend/gpu_roles.h"
 #include "frontend/text.h"
@@ -71,10 +72,7 @@ class ArchitectureReader {
     result_.section = &section;
     int outer = -1;
     add_nodes(section, outer);
-    const auto is_compute = [](const Component& component) {
-      return component.kind == ComponentKind::Compute;
-    };
-    if (std::none_of(components().begin(), components().end(), is_compute)) {
+    if (!has_compute(result_.architecture)) {
       throw InputError(section.location, "the architecture has no !Compute node");
     }
     check_gpu_roles(result_.architecture);
@@ -173,10 +171,6 @@ class ArchitectureReader {
   }
 
   void add_component(const Node& node, ComponentKind kind, int outer) {
-    if (components().size() >= kMaxComponents) {
-      throw InputError(node.location, fmt::format("the architecture has more than the limit of {} components",
-                                                  kMaxComponents));
-    }
     const std::string unnamed = fmt::format("a {} node", node.tag);
     check_keys(node, unnamed, keys_of(kind));
     Component component{.name = required(node, "name", unnamed).as_name("'name'"),
@@ -184,11 +178,7 @@ class ArchitectureReader {
                         .outer = outer,
                         .location = node.location,
                         .gpu = read_memory_role(node)};
-    for (const Component& earlier : components()) {
-      if (earlier.name != component.name) continue;
-      throw InputError(node.location, fmt::format("there is already a component named {}, at {}",
-                                                  component.name, earlier.location.str()));
-    }
+    check_room_for(component, result_.architecture);
     if (const Node* model = node.find("component_class")) {
       component.component_class = model->as_name("'component_class'");
     }
@@ -212,10 +202,7 @@ class ArchitectureReader {
     const std::string& name = required(node, "name", what).as_name("'name'");
     required(node, "fanout", what);
     std::vector<Dimension>& dimensions = result_.architecture.dimensions;
-    if (dimensions.size() >= kMaxDimensions) {
-      throw InputError(node.location, fmt::format("the architecture has more than the limit of {} dimensions",
-                                                  kMaxDimensions));
-    }
+    check_room_for_dimension(node.location, result_.architecture);
     for (const Dimension& earlier : dimensions) {
       if (earlier.component == count() && earlier.name == name) {
         throw InputError(node.location, fmt::format("{} already has a dimension named {}", owner, name));

@@ -66,35 +66,22 @@ Subtree operation(TermKind kind, Subtree left, Subtree right) {
 }
 
 /// Reads a right-hand side. Its indices were read with the einsum, so the n-th access is Einsum::reads[n].
-class ArithmeticParser {
+class ArithmeticParser : private TokenStream {
  public:
   ArithmeticParser(const Workload& workload, const Einsum& einsum)
-      : workload_(workload), einsum_(einsum), tokens_(tokenize(einsum.arithmetic)) {}
+      : TokenStream(einsum.arithmetic), workload_(workload), einsum_(einsum) {}
 
   Term read() {
     Subtree whole = sum();
-    if (peek().kind != Token::Kind::End) unexpected("+, -, * or /");
+    if (!at_end()) unexpected("+, -, * or /");
     return std::move(whole.term);
   }
 
  private:
-  const Token& peek() const { return tokens_[position_]; }
-
-  bool accept(std::string_view symbol) {
-    if (peek().kind != Token::Kind::Symbol || peek().text != symbol) return false;
-    ++position_;
-    return true;
-  }
-
-  [[noreturn]] void unexpected(std::string_view wanted) const {
-    throw ExpressionError(fmt::format("expected {}, but found {}", wanted,
-                                      peek().kind == Token::Kind::End ? "the end" : quote(peek().text)));
-  }
-
   Subtree sum() {
     Subtree result = product();
     while (peek().text == "+" || peek().text == "-") {
-      const TermKind kind = tokens_[position_++].text == "+" ? TermKind::Add : TermKind::Subtract;
+      const TermKind kind = take().text == "+" ? TermKind::Add : TermKind::Subtract;
       result = operation(kind, std::move(result), product());
     }
     return result;
@@ -103,7 +90,7 @@ class ArithmeticParser {
   Subtree product() {
     Subtree result = signed_value();
     while (peek().text == "*" || peek().text == "/") {
-      const TermKind kind = tokens_[position_++].text == "*" ? TermKind::Multiply : TermKind::Divide;
+      const TermKind kind = take().text == "*" ? TermKind::Multiply : TermKind::Divide;
       Subtree right = signed_value();
       if (kind == TermKind::Divide && right.term.kind == TermKind::Constant && right.term.constant == 0) {
         throw ExpressionError("division by zero");
@@ -115,7 +102,7 @@ class ArithmeticParser {
 
   Subtree signed_value() {
     bool is_negative = false;
-    while (peek().text == "+" || peek().text == "-") is_negative ^= tokens_[position_++].text == "-";
+    while (peek().text == "+" || peek().text == "-") is_negative ^= take().text == "-";
     Subtree result = value();
     if (!is_negative) return result;
     if (result.term.kind != TermKind::Constant) return operation(TermKind::Negate, std::move(result));
@@ -134,7 +121,7 @@ class ArithmeticParser {
     }
     const Token& token = peek();
     if (token.kind != Token::Kind::Number && token.kind != Token::Kind::Name) unexpected("a value");
-    ++position_;
+    take();
     if (token.kind == Token::Kind::Number) return {{.constant = token.value.as_real()}};
     if (accept("[")) return access();
     if (accept("(")) return call(function_named(token.text));
@@ -152,8 +139,8 @@ class ArithmeticParser {
 
   Subtree access() {
     while (!accept("]")) {
-      if (peek().kind == Token::Kind::End) unexpected("']'");
-      ++position_;
+      if (at_end()) unexpected("']'");
+      take();
     }
     if (accesses_ == einsum_.reads.size())
       throw InternalError("an einsum's text has more inputs than it reads");
@@ -194,8 +181,6 @@ class ArithmeticParser {
 
   const Workload& workload_;
   const Einsum& einsum_;
-  std::vector<Token> tokens_;
-  std::size_t position_ = 0;
   std::size_t accesses_ = 0;
   int values_ = 0;
   int nesting_ = 0;

@@ -76,6 +76,10 @@ struct Expression {
   bool bracketed = false;
 };
 
+inline Expression literal(Value value) {
+  return {.value = std::move(value)};
+}
+
 /// Parses all of the text. Throws ExpressionError.
 Expression parse_expression(std::string_view text, Dialect dialect);
 

@@ -89,18 +89,50 @@ std::size_t string_end(std::string_view text, std::size_t start) {
   return std::string_view::npos;
 }
 
-std::vector<Token> tokenize(std::string_view text) {
+std::vector<std::string_view> comma_separated(std::string_view text) {
+  std::vector<std::string_view> items;
+  if (trim(text).empty()) return items;
+  std::size_t start = 0;
+  int depth = 0;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    depth += text[i] == '(' || text[i] == '[' ? 1 : text[i] == ')' || text[i] == ']' ? -1 : 0;
+    if (text[i] != ',' || depth != 0) continue;
+    items.push_back(trim(text.substr(start, i - start)));
+    start = i + 1;
+  }
+  items.push_back(trim(text.substr(start)));
+  return items;
+}
+
+TokenStream::TokenStream(std::string_view text) {
   if (text.size() > kMaxExpressionBytes) {
     throw ExpressionError(
         fmt::format("the expression is longer than the limit of {} bytes", kMaxExpressionBytes));
   }
-  std::vector<Token> tokens;
-  tokens.reserve(8);
-  for (text = trim_left(text); !text.empty(); text = trim_left(text.substr(tokens.back().text.size()))) {
-    tokens.push_back(first_token(text));
+  tokens_.reserve(8);
+  for (text = trim_left(text); !text.empty(); text = trim_left(text.substr(tokens_.back().text.size()))) {
+    tokens_.push_back(first_token(text));
   }
-  tokens.emplace_back();
-  return tokens;
+  tokens_.emplace_back();
+}
+
+const Token& TokenStream::peek(std::size_t ahead) const {
+  return tokens_[std::min(position_ + ahead, tokens_.size() - 1)];
+}
+
+void TokenStream::unexpected(std::string_view wanted) const {
+  throw ExpressionError(
+      fmt::format("expected {}, but found {}", wanted, at_end() ? "the end" : quote(peek().text)));
+}
+
+bool TokenStream::accept(std::string_view text) {
+  if (peek().text != text) return false;
+  ++position_;
+  return true;
+}
+
+void TokenStream::expect(std::string_view text) {
+  if (!accept(text)) unexpected(quote(text));
 }
 
 }  // namespace polyfuse::frontend

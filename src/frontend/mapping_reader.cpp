@@ -6,6 +6,7 @@
 #include <set>
 
 #include "frontend/architecture_reader.h"
+#include "frontend/dialect_checks.h"
 #include "frontend/layout_reader.h"
 #include "frontend/quantization_reader.h"
 #include "frontend/text.h"
@@ -50,17 +51,10 @@ std::string_view inferred_tag(const Node& node) {
 class MappingReader {
  public:
   MappingReader(const SetTable& names, const Architecture& architecture, const Context& context)
-      : names_(names), architecture_(architecture), context_(context) {
-    for (const Einsum& einsum : names.workload.einsums) {
-      einsums_.emplace(einsum.name, static_cast<int>(einsums_.size()));
-    }
-  }
+      : names_(names), architecture_(architecture), context_(context) {}
 
   Chain chain(const std::vector<const Node*>& nodes, const Location& location, int depth) {
-    if (depth > kMaxSplitNesting) {
-      throw InputError(location,
-                       fmt::format("splits are nested more deeply than the limit of {}", kMaxSplitNesting));
-    }
+    check_split_depth(depth, location);
     Chain result;
     for (const Node* node : nodes) add(*node, result, depth);
     if (!has_ended(result)) {
@@ -234,22 +228,15 @@ class MappingReader {
 
   Compute compute(const Node& node) const {
     check_node_keys(node, "!Compute", {"einsum", "component"});
-    const Node& given = required(node, "einsum", "a !Compute node");
-    const auto einsum = einsums_.find(given.as_name("'einsum'"));
-    if (einsum == einsums_.end()) {
-      throw InputError(given.location,
-                       fmt::format("the workload has no einsum {}{}", quote(given.text),
-                                   suggestion(given.text, names_of(names_.workload.einsums))));
-    }
+    const int einsum = einsum_named(required(node, "einsum", "a !Compute node"), names_, "workload");
     const int position = component(node, "a !Compute node");
     expect_kind(node, "!Compute", position, ComponentKind::Compute);
-    return {einsum->second, position};
+    return {einsum, position};
   }
 
   const SetTable& names_;
   const Architecture& architecture_;
   const Context& context_;
-  std::unordered_map<std::string_view, int> einsums_;
 };
 
 }  // namespace

@@ -66,10 +66,6 @@ Expression node(ExpressionKind kind, std::vector<Expression> operands, std::stri
   return result;
 }
 
-Expression literal(Value value) {
-  return {.value = std::move(value)};
-}
-
 Expression prefixed(Operator op, Expression operand) {
   return node(ExpressionKind::Unary, gather(std::move(operand)), {}, {op});
 }
@@ -85,32 +81,13 @@ void refuse_ambiguous_modulo(const Expression& left) {
 
 }  // namespace
 
-const Token& Parser::peek(std::size_t ahead) const {
-  return tokens_[std::min(position_ + ahead, tokens_.size() - 1)];
-}
-
-void Parser::unexpected(std::string_view wanted) const {
-  throw ExpressionError(
-      fmt::format("expected {}, but found {}", wanted, at_end() ? "the end" : quote(peek().text)));
-}
-
-bool Parser::accept(std::string_view text) {
-  if (peek().text != text) return false;
-  ++position_;
-  return true;
-}
-
-void Parser::expect(std::string_view text) {
-  if (!accept(text)) unexpected(quote(text));
-}
-
 void Parser::expect_end() const {
   if (!at_end()) unexpected("an operator or the end");
 }
 
 std::string Parser::name() {
   if (peek().kind != Token::Kind::Name) unexpected("a name");
-  return std::string(tokens_[position_++].text);
+  return std::string(take().text);
 }
 
 const Parser::Infix* Parser::next_infix() const {
@@ -144,7 +121,7 @@ const Parser::Infix* Parser::next_infix() const {
       return &infix;
     }
   }
-  const bool after_number = tokens_[position_ - 1].kind == Token::Kind::Number;
+  const bool after_number = previous().kind == Token::Kind::Number;
   const bool before_factor = peek().kind == Token::Kind::Name || text == "(";
   return dialect_ == Dialect::Affine && after_number && before_factor ? &kJuxtaposition : nullptr;
 }
@@ -213,7 +190,7 @@ Expression Parser::binary(int least_level) {
   while (const Infix* infix = next_infix()) {
     const int level = infix->level[static_cast<int>(dialect_)];
     if (level < least_level) break;
-    if (!infix->text.empty()) ++position_;
+    if (!infix->text.empty()) take();
     if (dialect_ == Dialect::Affine && infix->op == Operator::Modulo) refuse_ambiguous_modulo(left);
     Expression right = binary(level + 1);
     left = node(ExpressionKind::Binary, gather(std::move(left), std::move(right)), {}, {infix->op});
@@ -247,7 +224,7 @@ Expression Parser::compared() {
 Expression Parser::unary() {
   const std::string_view sign = peek().text;
   if (sign == "-" || sign == "+" || (sign == "~" && dialect_ == Dialect::Field)) {
-    ++position_;
+    take();
     const Nesting nesting(nesting_);
     return prefixed(sign == "-"   ? Operator::Negate
                     : sign == "+" ? Operator::Identity
@@ -323,7 +300,7 @@ Expression Parser::primary() {
   const Token& token = peek();
   if (token.kind == Token::Kind::Name) return named();
   if (token.kind == Token::Kind::Number || token.kind == Token::Kind::String) {
-    ++position_;
+    take();
     return {.name = std::string(token.text), .value = token.value};
   }
   if (accept("(")) return sequence(")");

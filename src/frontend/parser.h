@@ -10,12 +10,9 @@
 namespace polyfuse::frontend {
 
 /// Reads expressions from a text piece by piece, as a template's statements need. Throws ExpressionError.
-class Parser {
+class Parser : public TokenStream {
  public:
-  Parser(std::string_view text, Dialect dialect) : tokens_(tokenize(text)), dialect_(dialect) {}
-
-  /// The end counts as one.
-  std::size_t token_count() const { return tokens_.size(); }
+  Parser(std::string_view text, Dialect dialect) : TokenStream(text), dialect_(dialect) {}
 
   Expression expression();
   /// An expression that leaves a following `if` alone.
@@ -25,17 +22,11 @@ class Parser {
   /// A Name, or a List of them.
   Expression target();
 
-  /// Skips the next token if it is this word or symbol.
-  bool accept(std::string_view text);
-  void expect(std::string_view text);
-  bool at_end() const { return peek().kind == Token::Kind::End; }
   void expect_end() const;
 
  private:
   struct Infix;
 
-  const Token& peek(std::size_t ahead = 0) const;
-  [[noreturn]] void unexpected(std::string_view wanted) const;
   std::string name();
   const Infix* next_infix() const;
   bool accept_comparison(std::vector<Operator>& operators);
@@ -56,8 +47,6 @@ class Parser {
   Expression comprehension(Expression element);
   void arguments(std::vector<Expression>& into);
 
-  std::vector<Token> tokens_;
-  std::size_t position_ = 0;
   Dialect dialect_;
   int nesting_ = 0;
 };

@@ -40,17 +40,15 @@ void read_renames(const Node* node, Renames& into) {
 }
 
 /// By the name of an einsum, or "default".
-std::unordered_map<std::string_view, Renames> read_section(const Node* section, const Workload& workload,
+std::unordered_map<std::string_view, Renames> read_section(const Node* section, const SetTable& table,
                                                            const Context& context) {
   std::unordered_map<std::string_view, Renames> entries;
   if (section == nullptr) return entries;
-  std::unordered_set<std::string_view> einsums = {"default"};
-  for (const Einsum& einsum : workload.einsums) einsums.insert(einsum.name);
   for (const Node* item : list_at(check_keys(*section, "'renames'", {"einsums"}), "einsums")) {
     constexpr std::string_view kWhat = "an item of 'renames.einsums'";
     check_keys(*item, kWhat, {"name", "tensor_accesses", "rank_variables"});
     const std::string& name = required(*item, "name", kWhat).as_name("'name'");
-    if (!einsums.contains(name)) {
+    if (name != "default" && !table.einsum_positions.contains(name)) {
       context.warnings.push_back(item->location.prefix(fmt::format(
           "these renames have no effect, since {} is neither an einsum nor 'default'", quote(name))));
     }
@@ -79,7 +77,7 @@ void apply(const Rename& rename, Fields& scope, SetTable::OfEinsum& sets) {
 void resolve_renames(const std::vector<const Node*>& own, const Node* section, SetTable& table,
                      const Context& context) {
   const std::vector<Einsum>& einsums = table.workload.einsums;
-  std::unordered_map<std::string_view, Renames> shared = read_section(section, table.workload, context);
+  std::unordered_map<std::string_view, Renames> shared = read_section(section, table, context);
   std::vector<Renames> lists(einsums.size());
   for (std::size_t e = 0; e < einsums.size(); ++e) {
     read_renames(own[e], lists[e]);

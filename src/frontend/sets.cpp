@@ -22,6 +22,7 @@ bool is_built_in_set(std::string_view name) {
 SetTable::SetTable(const Workload& of) : workload(of), uses(of.tensors.size()), einsums(of.einsums.size()) {
   for (const Tensor& tensor : of.tensors) tensors.emplace(tensor.name, static_cast<int>(tensors.size()));
   for (const Einsum& einsum : of.einsums) {
+    einsum_positions.emplace(einsum.name, static_cast<int>(einsum_positions.size()));
     variables.insert(einsum.variables.begin(), einsum.variables.end());
     for (const Operand& operand : einsum.operands) {
       ++(operand.is_output ? uses[operand.tensor].writers : uses[operand.tensor].readers);

@@ -29,9 +29,10 @@ struct SetTable {
 
   const Workload& workload;
   std::unordered_map<std::string_view, int> tensors;  ///< Positions in Workload::tensors.
-  std::unordered_set<std::string_view> variables;     ///< Of all einsums.
-  std::unordered_set<std::string_view> aliases;       ///< Of all einsums.
-  std::vector<Use> uses;                              ///< Parallel to Workload::tensors.
+  std::unordered_map<std::string_view, int> einsum_positions;
+  std::unordered_set<std::string_view> variables;  ///< Of all einsums.
+  std::unordered_set<std::string_view> aliases;    ///< Of all einsums.
+  std::vector<Use> uses;                           ///< Parallel to Workload::tensors.
   std::vector<OfEinsum> einsums;
 };
 

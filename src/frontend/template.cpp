@@ -45,10 +45,6 @@ std::size_t tag_end(std::string_view text, std::string_view closing) {
   return std::string_view::npos;
 }
 
-Expression constant(Value value) {
-  return {.value = std::move(value)};
-}
-
 class Scanner {
  public:
   Scanner(Location start, std::string_view text, Budget& budget)
@@ -151,13 +147,13 @@ class Scanner {
       Statement& check = add(StatementKind::Assert);
       check.expressions.push_back(parser.expression());
       check.expressions.push_back(parser.accept(",") ? parser.expression()
-                                                     : constant(Value::string(std::string(text))));
+                                                     : literal(Value::string(std::string(text))));
     } else if (word == "if") {
       begin(StatementKind::If).expressions.push_back(parser.expression());
     } else if (word == "for") {
       loop(parser);
     } else if (word == "elif" || word == "else") {
-      alternative(word, word == "elif" ? parser.expression() : constant(Value::boolean(true)));
+      alternative(word, word == "elif" ? parser.expression() : literal(Value::boolean(true)));
     } else if (word == "endif" || word == "endfor") {
       end(word, word == "endif" ? StatementKind::If : StatementKind::For);
     } else if (word == "raw") {
@@ -196,7 +192,7 @@ class Scanner {
     parts.push_back(parser.target());
     parser.expect("in");
     parts.push_back(parser.disjunction());
-    parts.push_back(parser.accept("if") ? parser.expression() : constant(Value::boolean(true)));
+    parts.push_back(parser.accept("if") ? parser.expression() : literal(Value::boolean(true)));
   }
 
   void alternative(std::string_view word, Expression condition) {

@@ -10,6 +10,7 @@
 #include "frontend/layout_reader.h"
 #include "frontend/quantization_reader.h"
 #include "frontend/renames.h"
+#include "frontend/tensor_attributes.h"
 #include "frontend/text.h"
 
 namespace polyfuse::frontend {
@@ -88,11 +89,11 @@ void declare_variables(const Node& item, Einsum& einsum) {
     if (std::find(einsum.variables.begin(), einsum.variables.end(), name) != einsum.variables.end()) {
       throw InputError(variable->location, fmt::format("{} is listed twice", name));
     }
-    if (einsum.variables.size() >= kMaxRanks) {
-      throw InputError(variable->location,
-                       fmt::format("the einsum has more than the limit of {} rank variables", kMaxRanks));
+    try {
+      add_variable(einsum.variables, name);
+    } catch (const ExpressionError& error) {
+      throw InputError(variable->location, error.what());
     }
-    einsum.variables.push_back(name);
   }
 }
 
@@ -101,23 +102,6 @@ void check_padding(const Access& access) {
   throw InputError(access.fields->location,
                    fmt::format("{} is {}, so it cannot be zero-padded", access.tensor,
                                access.is_output ? "an output" : "a scalar"));
-}
-
-ElementType read_element_type(const Node& node) {
-  static const Keys kNames = [] {
-    Keys names;
-    for (const ElementTraits& type : kElementTypes) names.push_back(type.name);
-    return names;
-  }();
-  return static_cast<ElementType>(one_of(node, "element type", kNames));
-}
-
-[[noreturn]] void refuse_width(const std::string& tensor, Index width, const Node& stated, const Node& type) {
-  throw InputError(
-      stated.location,
-      fmt::format("{} has {} bits per value here, but the type {} at {}; a type gives the width, "
-                  "so leave this out",
-                  tensor, width, type.text, type.location.str()));
 }
 
 class WorkloadReader {
@@ -144,33 +128,15 @@ class WorkloadReader {
 
     SetTable table(workload_);
     warn_of_unused_shapes(table);
-    mark_persistent_accesses(table);
+    mark_persistent_accesses(annotations_, context_, table, workload_);
     resolve_renames(own_renames, renames, table, context_);
-    const TensorMap widths(section_.find("bits_per_value"), "bits_per_value", table);
-    const TensorMap types(section_.find("element_types"), "element_types", table);
-    for (std::size_t e = 0; e < items.size(); ++e) {
-      EinsumScope sets(table, e, &context_.variables);
-      Fields scope(no_fields(), &sets, context_.budget);
-      for_einsum(workload_.einsums[e], [&] {
-        for_each_value(e, types, "element_type", scope,
-                       [&](int tensor, const Node& node) { set_type(tensor, node); });
-        for_each_value(e, widths, "bits_per_value", scope,
-                       [&](int tensor, const Node& node) { set_width(tensor, node, scope); });
-        mark_persistent_tensors(workload_.einsums[e], scope);
-      });
-    }
+    read_tensor_attributes(section_, annotations_, table, context_, workload_);
     read_layouts(map_at(section_, "layouts"), sizes_, context_.budget, workload_);
     read_quantization(map_at(section_, "quantization"), sizes_, context_.budget, workload_);
     return table;
   }
 
  private:
-  /// An item of `tensor_accesses`.
-  struct Annotation {
-    std::size_t operand;
-    const Node* fields;
-  };
-
   void add_einsum(const Node& item) {
     check_einsum_keys(item);
     Einsum& einsum = workload_.einsums.emplace_back();
@@ -367,83 +333,6 @@ class WorkloadReader {
     }
   }
 
-  void mark_persistent_accesses(SetTable& table) {
-    std::unordered_map<int, std::pair<bool, const Node*>> stated;
-    for (std::size_t e = 0; e < annotations_.size(); ++e) {
-      for (const auto& [operand, fields] : annotations_[e]) {
-        const std::optional<bool> persistent =
-            Fields(*fields, &context_.variables, context_.budget).flag("persistent");
-        if (!persistent) continue;
-        const int position = workload_.einsums[e].operands[operand].tensor;
-        Tensor& tensor = workload_.tensors[position];
-        const auto [first, first_node] = stated.try_emplace(position, *persistent, fields).first->second;
-        if (first != *persistent) {
-          throw InputError(fields->location, fmt::format("'persistent' of {} differs from that at {}",
-                                                         tensor.name, first_node->location.str()));
-        }
-        tensor.persistent = *persistent;
-        if (*persistent) table.einsums[e].persistent |= std::uint64_t{1} << operand;
-      }
-    }
-  }
-
-  /// Calls `use` with each tensor of an einsum and what its accesses give it under `key`, or else the map.
-  template <typename Use>
-  void for_each_value(std::size_t position, const TensorMap& map, std::string_view key, Fields& scope,
-                      const Use& use) {
-    const Einsum& einsum = workload_.einsums[position];
-    std::vector<const Node*> values = map.resolve(einsum, scope);
-    for (const auto& [operand, fields] : annotations_[position]) {
-      const Node* own = fields->find(key);
-      if (own == nullptr) continue;
-      use(einsum.operands[operand].tensor, *own);
-      values[operand] = nullptr;
-    }
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      if (values[i] != nullptr) use(einsum.operands[i].tensor, *values[i]);
-    }
-  }
-
-  void mark_persistent_tensors(const Einsum& einsum, Fields& scope) {
-    const Node* persistent = section_.find("persistent_tensors");
-    if (persistent == nullptr) return;
-    const NameSet kept = scope.tensors(*persistent, "persistent_tensors");
-    for (std::size_t i = 0; i < einsum.operands.size(); ++i) {
-      if (kept.has(i)) workload_.tensors[einsum.operands[i].tensor].persistent = true;
-    }
-  }
-
-  void set_type(int position, const Node& node) {
-    Tensor& tensor = workload_.tensors[position];
-    const ElementType type = read_element_type(node);
-    const Node* first = type_sources_.try_emplace(position, &node).first->second;
-    if (tensor.type.value_or(type) != type) {
-      throw InputError(node.location,
-                       fmt::format("{} is {} here, but {} at {}; a tensor has one type in all einsums",
-                                   tensor.name, node.text, first->text, first->location.str()));
-    }
-    tensor.type = type;
-    const Index width = Index{8} * traits(type).bytes;
-    if (tensor.bits_per_value != 0 && tensor.bits_per_value != width) {
-      refuse_width(tensor.name, tensor.bits_per_value, *width_sources_.at(position), node);
-    }
-    tensor.bits_per_value = width;
-  }
-
-  void set_width(int position, const Node& node, Fields& scope) {
-    Tensor& tensor = workload_.tensors[position];
-    const Index width = scope.integer(node, "bits_per_value", 1);
-    const Node* first = width_sources_.try_emplace(position, &node).first->second;
-    if (tensor.bits_per_value != 0 && tensor.bits_per_value != width) {
-      if (tensor.type) refuse_width(tensor.name, width, node, *type_sources_.at(position));
-      throw InputError(
-          node.location,
-          fmt::format("{} has {} bits per value here, but {} at {}; a tensor has one width in all einsums",
-                      tensor.name, width, tensor.bits_per_value, first->location.str()));
-    }
-    tensor.bits_per_value = width;
-  }
-
   const Node& section_;
   const Context& context_;
   Workload& workload_;
@@ -453,9 +342,7 @@ class WorkloadReader {
   Index instances_ = 1;
   std::unordered_map<std::string, int> tensors_;
   std::unordered_map<std::string, Location> einsum_locations_;
-  std::unordered_map<int, const Node*> width_sources_;
-  std::unordered_map<int, const Node*> type_sources_;
-  std::vector<std::vector<Annotation>> annotations_;  ///< By einsum.
+  Annotations annotations_;
 };
 
 }  // namespace

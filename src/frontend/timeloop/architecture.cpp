@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <deque>
 
+#include "frontend/dialect_checks.h"
 #include "frontend/text.h"
 #include "frontend/timeloop/attributes.h"
 #include "frontend/timeloop/sections.h"
 
 namespace polyfuse::frontend::timeloop {
 namespace {
-
-constexpr std::size_t kStepsPerComponent = 40;
 
 /// Numbers of instances along X and Y.
 using Mesh = std::array<Index, 2>;
@@ -72,11 +71,7 @@ class ArchitectureReader {
     add_nodes(section, nullptr);
     const auto first_memory =
         std::find_if(widths_.begin(), widths_.end(), [](Index bits) { return bits > 0; });
-    const auto is_compute = [](const Component& component) {
-      return component.kind == ComponentKind::Compute;
-    };
-    if (first_memory == widths_.end() ||
-        std::none_of(result_.components.begin(), result_.components.end(), is_compute)) {
+    if (first_memory == widths_.end() || !has_compute(result_)) {
       throw InputError(section.location,
                        "the architecture needs a storage component and a compute component");
     }
@@ -96,8 +91,7 @@ class ArchitectureReader {
   };
 
   ArchitectureModel model_for(const Einsum& einsum) const {
-    context_.budget.spend((kStepsPerComponent + einsum.operands.size()) *
-                          (widths_.size() + result_.dimensions.size()));
+    context_.budget.spend(model_steps(result_, einsum));
     ArchitectureModel model = shared_;
     for (std::size_t c = 0; c < widths_.size(); ++c) {
       // The ratios stay at one action for one value.
@@ -155,7 +149,7 @@ class ArchitectureReader {
                         .outer = level_.outer,
                         .location = node.location};
     const std::optional<Index> range = take_range(component.name, node.location);
-    check_room_for(component);
+    check_room_for(component, result_);
     Attributes& attributes = attributes_.emplace_back(node, container, context_.variables, context_.budget);
     // A compute is a side branch: nothing after it is inside it.
     Level level = level_;
@@ -175,19 +169,6 @@ class ArchitectureReader {
     if (component.kind != ComponentKind::Compute) level_ = level;
     widths_.push_back(component.kind == ComponentKind::Memory ? attributes.datawidth(component) : 0);
     result_.components.push_back(std::move(component));
-  }
-
-  void check_room_for(const Component& component) const {
-    if (result_.components.size() >= kMaxComponents) {
-      throw InputError(
-          component.location,
-          fmt::format("the architecture has more than the limit of {} components", kMaxComponents));
-    }
-    for (const Component& earlier : result_.components) {
-      if (earlier.name != component.name) continue;
-      throw InputError(component.location, fmt::format("there is already a component named {}, at {}",
-                                                       component.name, earlier.location.str()));
-    }
   }
 
   void add_model(const Node& node, Component& component, Attributes& attributes) {
@@ -247,10 +228,7 @@ class ArchitectureReader {
     if (fanout == 1) return;
     level.mesh[axis] = times(level.mesh[axis], fanout, location);
     if (level.open[axis] < 0) {
-      if (result_.dimensions.size() >= kMaxDimensions) {
-        throw InputError(location, fmt::format("the architecture has more than the limit of {} dimensions",
-                                               kMaxDimensions));
-      }
+      check_room_for_dimension(location, result_);
       level.open[axis] = static_cast<int>(result_.dimensions.size());
       result_.dimensions.push_back({std::string(kAxes[axis]), level.outer, location});
       shared_.dimensions.emplace_back();

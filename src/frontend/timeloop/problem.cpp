@@ -4,6 +4,7 @@
 #include <set>
 
 #include "frontend/fields.h"
+#include "frontend/lexer.h"
 #include "frontend/text.h"
 #include "frontend/timeloop/sections.h"
 #include "frontend/workload_reader.h"
@@ -42,22 +43,11 @@ std::string spelling(const Node& map, std::string key) {
 /// The items of an isl tuple such as `[ I, 2*J + K ]`.
 std::vector<std::string_view> tuple_items(const Node& node) {
   if (!node.is(NodeKind::Scalar)) refuse_single_layer(node, "'projection'", "[ P + R, C ]");
-  std::string_view text = trim(node.text);
+  const std::string_view text = trim(node.text);
   if (!text.starts_with('[') || !text.ends_with(']')) {
     throw InputError(node.location, "a 'projection' must be a tuple such as '[ P + R, C ]'");
   }
-  text = trim(text.substr(1, text.size() - 2));
-  std::vector<std::string_view> items;
-  int depth = 0;
-  for (std::size_t start = 0, i = 0; !text.empty() && i <= text.size(); ++i) {
-    if (i < text.size()) {
-      depth += text[i] == '(' || text[i] == '[' ? 1 : text[i] == ')' || text[i] == ']' ? -1 : 0;
-      if (text[i] != ',' || depth != 0) continue;
-    }
-    items.push_back(trim(text.substr(start, i - start)));
-    start = i + 1;
-  }
-  return items;
+  return comma_separated(text.substr(1, text.size() - 2));
 }
 
 /// Rewrites `problem` as the tree of a `workload`, so that one reader checks both formats.

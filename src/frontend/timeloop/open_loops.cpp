@@ -1,0 +1,169 @@
+#include "frontend/timeloop/open_loops.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "frontend/timeloop/extents.h"
+
+namespace polyfuse::frontend::timeloop {
+namespace {
+
+class Resolver {
+ public:
+  Resolver(const Workload& workload, const Architecture& architecture, Budget& budget)
+      : workload_(workload), architecture_(architecture), budget_(budget), extents_(workload, budget) {}
+
+  /// `level` is the innermost memory with a node above the chain.
+  void resolve(Chain& chain, const Draft& draft, int level, bool is_below_loop) {
+    for (std::size_t i = 0; i < chain.nodes.size(); ++i) {
+      if (const Storage* storage = std::get_if<Storage>(&chain.nodes[i])) {
+        level = std::max(level, storage->component);
+        note_storage(*storage);
+        continue;
+      }
+      Loop& loop = std::get<Loop>(chain.nodes[i]);
+      const OpenLoop& open = draft.loops.at(i);
+      if (open.factor) loop.tile.size = loop.tile.initial = tile_size(chain, draft, i, *open.factor);
+      if (open.axis) loop.dimension = fanout(loop, *open.axis, level, next_level(chain, i, level));
+      extents_.cut(loop.variables[0], loop.tile.size, draft.einsums);
+      refuse_recomputing_above(loop, draft.einsums);
+      is_below_loop = true;
+    }
+    if (is_below_loop && !chain.compute) extents_.infer_producers(draft.einsums);
+    for (std::size_t b = 0; b < chain.branches.size(); ++b) {
+      resolve(chain.branches[b], draft.branches[b], level, is_below_loop);
+    }
+  }
+
+ private:
+  /// How many values the loops from position `from` on cover, if their factors tell.
+  std::optional<Index> covered(const Chain& chain, const Draft& draft, std::size_t from,
+                               const std::string& variable) {
+    budget_.spend(1 + chain.nodes.size() - from);
+    Index product = 1;
+    const auto multiply = [&](Index factor) {
+      return factor > 0 && !__builtin_mul_overflow(product, factor, &product) && product <= kMaxIndex;
+    };
+    for (auto open = draft.loops.lower_bound(from); open != draft.loops.end(); ++open) {
+      const Loop& loop = std::get<Loop>(chain.nodes[open->first]);
+      if (loop.variables[0] == variable && !multiply(open->second.factor.value_or(0))) return std::nullopt;
+    }
+    // The variable is the last einsum's.
+    if (chain.compute ||
+        multiply(covered(chain.branches.back(), draft.branches.back(), 0, variable).value_or(0)))
+      return product;
+    return std::nullopt;
+  }
+
+  Index tile_size(const Chain& chain, const Draft& draft, std::size_t position, Index factor) {
+    const Loop& loop = std::get<Loop>(chain.nodes[position]);
+    const std::optional<Index> inner = covered(chain, draft, position + 1, loop.variables[0]);
+    if (factor == 0) {
+      if (inner) return *inner;
+      throw InputError(
+          loop.location,
+          "'factor: 0' needs a factor on each loop over this rank below it; write 'tile_shape' here");
+    }
+    const std::optional<Index> extent = extents_.of(loop.variables[0], draft.einsums);
+    if (!extent) {
+      throw InputError(
+          loop.location,
+          "'factor' cannot become a tile shape, since the rank has no plain extent here: it is "
+          "unbounded, tied to another, or not a rank of the last einsum below; write 'tile_shape'");
+    }
+    if (inner && ceil_divide(*extent, *inner) == factor) return *inner;
+    if (*extent % factor == 0) return *extent / factor;
+    throw InputError(
+        loop.location,
+        fmt::format("the factor {} does not divide the {} values that the rank has here; write 'tile_shape'",
+                    factor, *extent));
+  }
+
+  /// The outermost component inside `level` that has a node at or below this position.
+  int next_level(const Chain& chain, std::size_t from, int level) {
+    budget_.spend(1 + chain.nodes.size() - from);
+    int next =
+        chain.compute ? chain.compute->component : static_cast<int>(architecture_.components.size()) - 1;
+    for (std::size_t i = from; i < chain.nodes.size(); ++i) {
+      const Storage* storage = std::get_if<Storage>(&chain.nodes[i]);
+      if (storage != nullptr && storage->component > level) next = std::min(next, storage->component);
+    }
+    for (const Chain& branch : chain.branches) next = std::min(next, next_level(branch, 0, level));
+    return next;
+  }
+
+  int fanout(const Loop& loop, Index axis, int outer, int inner) {
+    const std::string name = axis == 0 ? "X" : "Y";
+    budget_.spend(architecture_.dimensions.size());
+    std::vector<int> found;
+    for (int d = 0; d < std::ssize(architecture_.dimensions); ++d) {
+      const Dimension& dimension = architecture_.dimensions[d];
+      if (dimension.name == name && dimension.component > outer &&
+          architecture_.encloses(dimension.component, inner))
+        found.push_back(d);
+    }
+    if (found.size() == 1) return found[0];
+    const std::string between = fmt::format("along {} between {} and {}", name,
+                                            outer < 0 ? "the top" : architecture_.components[outer].name,
+                                            architecture_.components[inner].name);
+    throw InputError(
+        loop.location,
+        found.empty()
+            ? fmt::format(
+                  "the architecture has no fanout {}; add a !Container with 'spatial: {{mesh{}: N}}' there",
+                  between, name)
+            : fmt::format("the architecture has several fanouts {}; a storage node for a level between them "
+                          "tells which this loop uses",
+                          between));
+  }
+
+  void note_storage(const Storage& storage) {
+    const bool is_home = has_home_.insert(storage.tensor).second;
+    if (storage.retain.value_or(true)) {
+      forgetful_homes_.erase(storage.tensor);
+    } else if (is_home) {
+      forgetful_homes_.emplace(storage.tensor, storage.location);
+    }
+  }
+
+  /// Timeloop makes an intermediate again in each iteration of a loop above its first node that exploits
+  /// reuse. Here nothing is made twice within a visit of the home.
+  void refuse_recomputing_above(const Loop& loop, const std::vector<int>& einsums) const {
+    if (forgetful_homes_.empty()) return;
+    std::set<int> written;
+    for (const int einsum : einsums) {
+      for (const Operand& operand : workload_.einsums[einsum].operands) {
+        const auto home = forgetful_homes_.find(operand.tensor);
+        if (home == forgetful_homes_.end()) continue;
+        if (operand.is_output) {
+          written.insert(operand.tensor);
+        } else if (written.contains(operand.tensor)) {
+          throw InputError(
+              home->second,
+              fmt::format(
+                  "the outermost storage of {} does not exploit reuse, yet stands above the fused loop "
+                  "at {}; move it below that loop to recompute, or leave out 'exploits_reuse' to keep",
+                  workload_.tensors[operand.tensor].name, loop.location.str()));
+        }
+      }
+    }
+  }
+
+  const Workload& workload_;
+  const Architecture& architecture_;
+  Budget& budget_;
+  Extents extents_;
+  std::set<int> has_home_;
+  std::map<int, Location> forgetful_homes_;  ///< By tensor, while none of its nodes has exploited reuse.
+};
+
+}  // namespace
+
+void resolve_loops(Chain& root, const Draft& draft, const Workload& workload,
+                   const Architecture& architecture, Budget& budget) {
+  Resolver(workload, architecture, budget).resolve(root, draft, -1, false);
+}
+
+}  // namespace polyfuse::frontend::timeloop

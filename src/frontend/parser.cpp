@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <utility>
 
 #include "frontend/budget.h"
@@ -77,6 +78,13 @@ void refuse_ambiguous_modulo(const Expression& left) {
     throw ExpressionError(
         "a product or a sign before a remainder is ambiguous; add brackets, as in (2*i) % 3");
   }
+}
+
+/// To Python `2^20` is 22.
+void refuse_caret_as_power(const Token& before, const Token& after) {
+  const bool has_blanks = after.text.data() != before.text.data() + before.text.size() + 1;
+  if (has_blanks || (before.kind != Token::Kind::Number && after.kind != Token::Kind::Number)) return;
+  throw ExpressionError("for a power write '**', as in 2**20; for an exclusive or, put blanks around '^'");
 }
 
 }  // namespace
@@ -190,6 +198,7 @@ Expression Parser::binary(int least_level) {
   while (const Infix* infix = next_infix()) {
     const int level = infix->level[static_cast<int>(dialect_)];
     if (level < least_level) break;
+    if (infix->op == Operator::SymmetricDifference) refuse_caret_as_power(previous(), peek(1));
     if (!infix->text.empty()) take();
     if (dialect_ == Dialect::Affine && infix->op == Operator::Modulo) refuse_ambiguous_modulo(left);
     Expression right = binary(level + 1);
@@ -376,6 +385,7 @@ Expression Parser::comprehension(Expression element) {
 }
 
 void Parser::arguments(std::vector<Expression>& into) {
+  std::set<std::string> keywords;
   while (peek().text != ")") {
     if (dialect_ == Dialect::Affine) {
       const Nesting nesting(nesting_);
@@ -384,6 +394,9 @@ void Parser::arguments(std::vector<Expression>& into) {
       into.push_back(node(ExpressionKind::Starred, gather(expression())));
     } else if (peek().kind == Token::Kind::Name && peek(1).text == "=") {
       std::string keyword = name();
+      if (!keywords.insert(keyword).second) {
+        throw ExpressionError(fmt::format("the keyword argument {} is repeated", quote(keyword)));
+      }
       expect("=");
       into.push_back(node(ExpressionKind::Keyword, gather(expression()), std::move(keyword)));
     } else {

@@ -13,6 +13,17 @@ TEST(Expression, HasPythonsPrecedence) {
   EXPECT_EQ(value_of("not 1 == 2 and 3 or 4"), "3");
 }
 
+TEST(Expression, RefusesACaretThatLooksLikeAPower) {
+  for (const std::string size : {"2^20", "8 * 2^N", "(N + 1)^2", "10^-3"}) {
+    EXPECT_TRUE(refuses("variables:\n  N: 3\n  size: " + size + "\n" + kMatmul, 3, "for a power write '**'"));
+  }
+  EXPECT_EQ(value_of("2 ^ 20"), "22");
+}
+
+TEST(Expression, RefusesARepeatedKeyword) {
+  EXPECT_TRUE(says(error_of([] { render("{{ dict(a=1, a=2) }}"); }), "d.yaml:1", "'a' is repeated"));
+}
+
 TEST(Expression, DivisionRoundsDown) {
   EXPECT_EQ(value_of("-7 // 2"), "-4");
   EXPECT_EQ(value_of("-7 % 2"), "1");

@@ -165,6 +165,8 @@ Arguments parse_arguments(int argc, const char* const* argv) {
     command->add_flag("--json", arguments.json, help.json);
     command->add_option("-o,--output", output, help.output)
         ->type_name(help.command == Command::Emit ? "DIR" : "PATH");
+    command->add_option("--work-limit", arguments.work_limit, "Allow N times the usual work of counting")
+        ->type_name("N");
   }
   add_sweep_options(*app.get_subcommand("sweep"), arguments.sweep);
   CLI::App* evaluate = app.get_subcommand("evaluate");

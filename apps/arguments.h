@@ -21,6 +21,7 @@ struct Arguments {
   std::vector<std::string> files;
   std::vector<Setting> settings;
   bool json = false;
+  double work_limit = 1;
   std::optional<std::string> output;  ///< For Emit a folder, and otherwise a file.
   std::optional<std::string> html;
   Engine engine = Engine::Auto;

@@ -2,6 +2,7 @@
 #include <cstdio>
 
 #include "arguments.h"
+#include "polyfuse/analysis/work_limit.h"
 #include "polyfuse/driver/output.h"
 #include "polyfuse/frontend/write.h"
 #include "polyfuse/report/emission.h"
@@ -139,6 +140,7 @@ ExitStatus run(const Arguments& arguments) {
     deliver(arguments, arguments.information);
     return kDone;
   }
+  set_work_limit(arguments.work_limit);
   if (arguments.command == Command::Sweep) {
     run_sweep(arguments, warn);
     return kDone;

@@ -5,6 +5,8 @@
 #include <set>
 
 #include "analysis/constraint_measures.h"
+#include "analysis/usage_shortfalls.h"
+#include "poly/work.h"
 #include "polyfuse/spec/quantization.h"
 
 namespace polyfuse::analysis {
@@ -321,47 +323,11 @@ class ConstraintChecker {
   std::vector<MemberSet> held_;
 };
 
-/// One message for each dimension, since an array that is too wide for one einsum often is for many.
-std::vector<std::string> usage_shortfalls(const Spec& spec, const Architecture& architecture,
-                                          const Counts& counts) {
-  constexpr double kRounding = 1e-9;
-  struct Shortfall {
-    int einsums = 0;
-    int worst = 0;
-    double usage = 0;
-  };
-  std::vector<Shortfall> found(architecture.dimensions.size());
-  for (const EinsumCounts& einsum : counts.einsums) {
-    const ArchitectureModel& model = architecture.models[einsum.einsum];
-    for (const FanoutUse& use : einsum.fanouts) {
-      const DimensionModel& dimension = model.dimensions[use.dimension];
-      const double usage =
-          use.reach.to_double() / static_cast<double>(dimension.fanout) * dimension.usage_scale;
-      if (usage >= constraints_of(model).dimension(use.dimension).min_usage * (1 - kRounding)) continue;
-      Shortfall& shortfall = found[use.dimension];
-      if (shortfall.einsums++ == 0 || usage < shortfall.usage)
-        shortfall = {shortfall.einsums, einsum.einsum, usage};
-    }
-  }
-  std::vector<std::string> messages;
-  for (int d = 0; d < std::ssize(found); ++d) {
-    const auto [einsums, worst, usage] = found[d];
-    if (einsums == 0) continue;
-    const Dimension& dimension = architecture.dimensions[d];
-    const DimensionConstraints& rules = constraints_of(architecture.models[worst]).dimension(d);
-    messages.push_back(rules.min_usage_location.prefix(fmt::format(
-        "einsum '{}' uses {:.6g} of the fanout '{}' of '{}', short of its 'min_usage' of {:.6g}{}",
-        spec.workload.einsums[worst].name, usage, dimension.name,
-        architecture.components[dimension.component].name, rules.min_usage,
-        einsums == 1 ? "" : fmt::format("; {} einsums fall short in all", einsums))));
-  }
-  return messages;
-}
-
 }  // namespace
 
 ConstraintFindings check_constraints(const Tree& tree, const Sizes& sizes, const Counts& counts) {
   ConstraintFindings findings{.shortfalls = usage_shortfalls(*tree.spec, *tree.architecture, counts)};
+  const poly::Allowance allowance(tree.einsums.size());
   ConstraintChecker checker(tree, sizes, findings);
   for (int einsum = 0; einsum < std::ssize(tree.einsums); ++einsum) checker.check(einsum);
   return findings;

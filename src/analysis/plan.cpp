@@ -3,8 +3,15 @@
 #include "analysis/constraint_check.h"
 #include "analysis/legality.h"
 #include "analysis/traffic.h"
+#include "poly/work.h"
 
 namespace polyfuse {
+namespace {
+
+/// Whole isl relations, and printed ones, are for checking the tuned path, and may take this many times as long.
+constexpr double kWorkForChecking = 40;
+
+}  // namespace
 
 struct Plan::Compiled {
   analysis::Tree tree;
@@ -14,6 +21,7 @@ struct Plan::Compiled {
 Plan::Plan(const Spec& spec) {
   Sizes sizes;
   sizes.ranges.reserve(spec.workload.einsums.size());
+  const poly::Allowance allowance(spec.workload.einsums.size());
   for (const Einsum& einsum : spec.workload.einsums) sizes.ranges.push_back(variable_ranges(einsum));
   analysis::Tree tree = analysis::compile_tree(spec);
   sizes.tiles.reserve(tree.loops.size());
@@ -38,6 +46,8 @@ Counts Plan::run(const Sizes& sizes, const RunOptions& options) const {
     throw std::invalid_argument("the sizes do not have the shape of Plan::sizes()");
   }
 
+  const bool is_tuned = options.arithmetic == Arithmetic::Factored && options.relations == nullptr;
+  const poly::Allowance allowance(own.ranges.size(), is_tuned ? 1 : kWorkForChecking);
   const analysis::Trace trace(compiled_->tree, options.relations);
   analysis::Tiling tiling(compiled_->tree, sizes, options.arithmetic, trace);
   // Before counting, which takes for granted that every read finds its element.

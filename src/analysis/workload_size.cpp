@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "analysis/space.h"
+#include "poly/work.h"
 
 namespace polyfuse {
 
@@ -11,6 +12,7 @@ WorkloadSize measure_workload(const Workload& workload) {
   const std::vector<int> writer = writers(workload);
   WorkloadSize size;
   std::vector<std::optional<poly::Relation>> elements(workload.tensors.size());
+  const poly::Allowance allowance(workload.einsums.size());
   for (const Einsum& einsum : workload.einsums) {
     within_limits(einsum.location, "einsum", einsum.name, [&] {
       std::vector<Range> ranges = variable_ranges(einsum);

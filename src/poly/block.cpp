@@ -2,6 +2,8 @@
 
 #include <cstdlib>
 
+#include "poly/work.h"
+
 namespace polyfuse::poly {
 namespace {
 
@@ -323,6 +325,7 @@ void join_boxes(Blocks& blocks) {
 }
 
 void check_size(const Blocks& blocks) {
+  if (blocks.size() > kMaxBlocks / 4) Allowance::check();
   if (blocks.size() > kMaxBlocks) throw Declined{"too many tile shapes"};
 }
 

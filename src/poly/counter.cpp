@@ -5,7 +5,7 @@
 #include <map>
 
 #include "poly/cones.h"
-#include "polyfuse/spec/error.h"
+#include "poly/work.h"
 #include "polyfuse/spec/interrupt.h"
 
 namespace polyfuse::poly {
@@ -13,6 +13,8 @@ namespace {
 
 /// The unit is about one inequality examined.
 constexpr long kBudget = 150'000'000;
+/// Reading the clock costs about as much as a hundred of them.
+constexpr long kWorkBetweenChecks = 100'000;
 /// A cell of at most so many lines along its longest variable is split, which beats setting up cones.
 constexpr double kFewLines = 32;
 /// About what it costs to go through one such line.
@@ -124,8 +126,12 @@ Count Counter::count(System system) {
 
 Count Counter::count(Cell cell) {
   work_ += 2 * std::ssize(cell.undecided) + 8;
-  if (work_ > kBudget)
-    throw LimitError("a set has no closed form within reach, and is too large to enumerate");
+  if (work_ - checked_at_ > kWorkBetweenChecks) {
+    checked_at_ = work_;
+    Allowance::check();
+    if (work_ > raised(kBudget))
+      out_of_work("a set has no closed form within reach, and is too large to enumerate");
+  }
   if (!cell.tighten()) return 0;
   Count total = 1;
   while (!cell.undecided.empty()) {

@@ -8,7 +8,7 @@ namespace polyfuse::poly {
 /// Counts integer points exactly, by structure: it takes out variables that others determine, multiplies
 /// the counts of variables that nothing ties together, and counts what is left in closed form. Where that
 /// is not to be had, or the set is tiny, it splits boxes until each lies wholly inside or outside.
-/// All counts of one counter share a budget of a few seconds, past which it throws LimitError.
+/// All counts of one counter share a budget of about a second, past which it throws LimitError.
 class Counter {
  public:
   Count count(System system);
@@ -22,6 +22,7 @@ class Counter {
   Count count_both(Cell one, Cell other);
 
   long work_ = 0;
+  long checked_at_ = 0;
 };
 
 /// The number of points of a bounded set.

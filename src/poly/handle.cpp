@@ -13,6 +13,7 @@
 #include <string>
 
 #include "poly/bits.h"
+#include "poly/work.h"
 #include "polyfuse/spec/error.h"
 #include "polyfuse/spec/interrupt.h"
 
@@ -20,12 +21,12 @@ namespace polyfuse::poly {
 namespace {
 
 /// isl counts allocations and pivots; this many take a few seconds.
-constexpr unsigned long kMaxOperations = 4'000'000;
+constexpr long kMaxOperations = 4'000'000;
 
 isl_ctx* make_context() {
   isl_ctx* made = isl_ctx_alloc();
   isl_options_set_on_error(made, ISL_ON_ERROR_CONTINUE);
-  isl_ctx_set_max_operations(made, kMaxOperations);
+  isl_ctx_set_max_operations(made, raised(kMaxOperations));
   return made;
 }
 
@@ -57,6 +58,8 @@ isl_ctx* context() {
 void begin_step() {
   throw_if_interrupted();
   isl_ctx_reset_operations(context());
+  isl_ctx_set_max_operations(context(), raised(kMaxOperations));
+  Allowance::check_and_watch_isl();
 }
 
 void isl_failed() {
@@ -70,8 +73,8 @@ void isl_failed() {
   const bool spent = probe == nullptr;
   isl_val_free(probe);
   isl_ctx_reset_error(ctx);
-  begin_step();
-  if (exhausted || spent) throw LimitError("its relations are too intricate for isl's allowance of work");
+  begin_step();  // This throws if isl was stopped for the time.
+  if (exhausted || spent) out_of_work("its relations are too intricate for isl's allowance of work");
   throw InternalError("isl failed: " + message);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "poly/work.h"
 #include "polyfuse/spec/error.h"
 
 namespace polyfuse::poly {
@@ -10,15 +11,13 @@ namespace {
 
 constexpr std::size_t kMaxBoxes = 1'000'000;
 constexpr long kMaxWork = 100'000'000;
-
-[[noreturn]] void too_irregular() {
-  throw LimitError("its tiles have too many different shapes to find the largest");
-}
+constexpr long kWorkBetweenTallyChecks = 1 << 16;
+constexpr const char* kTooIrregular = "its tiles have too many different shapes to find the largest";
 
 }  // namespace
 
 void Tally::push(Weight weight) {
-  if (weights_.size() >= kMaxBoxes) too_irregular();
+  if (weights_.size() >= kMaxBoxes) throw LimitError(kTooIrregular);
   weights_.push_back(weight);
 }
 
@@ -64,8 +63,12 @@ Count Tally::largest() const {
 
 // Sweeps along one key. The sum can rise only where a box starts or a negative one has just ended.
 Count Tally::largest(PooledVector<int> boxes, int place, long& work) const {
+  const long checks = work / kWorkBetweenTallyChecks;
   work += std::ssize(boxes) + 1;
-  if (work > kMaxWork) too_irregular();
+  if (work / kWorkBetweenTallyChecks != checks) {
+    Allowance::check();
+    if (work > raised(kMaxWork)) out_of_work(kTooIrregular);
+  }
   if (place == width_) {
     Count added;
     Count removed;

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "poly/work.h"
 #include "polyfuse/spec/error.h"
 
 namespace polyfuse::poly {
@@ -110,6 +111,8 @@ std::vector<Term> unite(std::vector<Term> terms) {
 
 void check_terms(std::size_t terms) {
   constexpr std::size_t kMaxTerms = 2000;
+  constexpr std::size_t kFewTerms = 16;  // These take less time than reading the clock would.
+  if (terms > kFewTerms) Allowance::check();
   if (terms > kMaxTerms) throw LimitError("its tiles have too many different shapes");
 }
 

@@ -8,7 +8,8 @@
 namespace polyfuse {
 namespace {
 
-/// Whole isl relations, and printed ones, are for checking the tuned path, and may take this many times as long.
+/// Whole isl relations, and printed ones, are for checking the tuned path, and may take this many times as
+/// long.
 constexpr double kWorkForChecking = 40;
 
 }  // namespace

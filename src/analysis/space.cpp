@@ -7,28 +7,11 @@
 namespace polyfuse {
 namespace {
 
+using analysis::bounds;
 using poly::Axes;
 using poly::bit;
 using poly::kIndexLimit;
 using poly::Members;
-
-/// An interval that holds the expression's values over a box.
-Range bounds(const IndexExpression& expression, std::span<const Range> box) {
-  Range sum{expression.constant, expression.constant};
-  const auto add = [&](Index coefficient, Range range) {
-    if (coefficient < 0) std::swap(range.first, range.last);
-    sum = {checked_add(sum.first, checked_multiply(coefficient, range.first)),
-           checked_add(sum.last, checked_multiply(coefficient, range.last))};
-    if (sum.first < -kIndexLimit || sum.last > kIndexLimit) index_overflow();
-  };
-  for (const auto& term : expression.terms) add(term.coefficient, box[term.variable]);
-  for (const Quotient& quotient : expression.quotients) {
-    const Range range = bounds(quotient.numerator, box);
-    add(quotient.coefficient,
-        {floor_divide(range.first, quotient.divisor), floor_divide(range.last, quotient.divisor)});
-  }
-  return sum;
-}
 
 /// A quick test, which a condition that does hold throughout can fail.
 bool holds_throughout(const Condition& condition, std::span<const Range> box) {
@@ -128,6 +111,23 @@ std::vector<Range> variable_ranges(const Einsum& einsum) {
 }
 
 namespace analysis {
+
+Range bounds(const IndexExpression& expression, std::span<const Range> box) {
+  Range sum{expression.constant, expression.constant};
+  const auto add = [&](Index coefficient, Range range) {
+    if (coefficient < 0) std::swap(range.first, range.last);
+    sum = {checked_add(sum.first, checked_multiply(coefficient, range.first)),
+           checked_add(sum.last, checked_multiply(coefficient, range.last))};
+    if (sum.first < -kIndexLimit || sum.last > kIndexLimit) index_overflow();
+  };
+  for (const auto& term : expression.terms) add(term.coefficient, box[term.variable]);
+  for (const Quotient& quotient : expression.quotients) {
+    const Range range = bounds(quotient.numerator, box);
+    add(quotient.coefficient,
+        {floor_divide(range.first, quotient.divisor), floor_divide(range.last, quotient.divisor)});
+  }
+  return sum;
+}
 
 poly::Relation iteration_space(const Einsum& einsum, std::span<const Range> ranges, Arithmetic arithmetic) {
   for (const Range& range : ranges) {

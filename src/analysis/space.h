@@ -8,6 +8,9 @@
 
 namespace polyfuse::analysis {
 
+/// An interval that holds the expression's values over a box.
+Range bounds(const IndexExpression& expression, std::span<const Range> box);
+
 /// [] -> operations: the box of `ranges`, less what the einsum's other constraints remove.
 /// Throws InputError if that is nothing.
 poly::Relation iteration_space(const Einsum& einsum, std::span<const Range> ranges, Arithmetic arithmetic);

@@ -10,8 +10,8 @@ namespace polyfuse {
 void set_work_limit(double factor) {
   const bool is_in_range = factor >= 1 && factor <= kMaxWorkLimit;
   if (!is_in_range) {
-    throw InputError({},
-                     fmt::format("polyfuse: the work limit must be from 1 to {}, not {}", kMaxWorkLimit, factor));
+    throw InputError(
+        {}, fmt::format("polyfuse: the work limit must be from 1 to {}, not {}", kMaxWorkLimit, factor));
   }
   poly::work_factor = factor;
 }

@@ -3,10 +3,13 @@
 #include "codegen/costs/costs.h"
 #include "codegen/lower/lower.h"
 #include "codegen/print/print.h"
+#include "poly/work.h"
 
 namespace polyfuse {
 
 Emission emit(const Spec& spec, const Evaluation& evaluation, Target target, const std::string& name) {
+  constexpr double kWorkForKernels = 10;  // Every relation goes through isl, boxes too.
+  const poly::Allowance allowance(spec.workload.einsums.size(), kWorkForKernels);
   try {
     const auto program = std::make_shared<ir::Program>(codegen::lower(spec, evaluation, target, name));
     codegen::predict_costs(*program);

@@ -62,6 +62,11 @@ void begin_step() {
   Allowance::check_and_watch_isl();
 }
 
+bool isl_was_stopped() {
+  const isl_error error = isl_ctx_last_error(context());
+  return error == isl_error_quota || error == isl_error_abort;
+}
+
 void isl_failed() {
   isl_ctx* ctx = context();
   const bool exhausted = isl_ctx_last_error(ctx) == isl_error_quota;

@@ -27,10 +27,12 @@ namespace polyfuse::poly {
 
 /// This thread's isl context. Nothing made in it may pass to another thread.
 isl_ctx* context();
-/// Gives isl a fresh allowance of work. A step that exceeds it is a LimitError.
+/// Gives isl a fresh allowance of work. A step that exceeds it, or the design's time, is a LimitError.
 void begin_step();
 /// Throws for the error that isl has just reported.
 [[noreturn]] void isl_failed();
+/// Whether isl has met a limit on its work. Some of its functions then return what they have so far.
+bool isl_was_stopped();
 
 /// Owns one reference to an isl object. isl's functions pass a null on, so one check at the end of a
 /// nest of calls covers them all.
@@ -39,7 +41,9 @@ class Handle {
  public:
   Handle() = default;
   explicit Handle(T* owned) : value_(owned) {
-    if (owned == nullptr) isl_failed();
+    if (owned != nullptr && !isl_was_stopped()) return;
+    detail::release(owned);
+    isl_failed();
   }
   Handle(const Handle& other) : value_(other.value_ == nullptr ? nullptr : other.copy()) {}
   Handle(Handle&& other) noexcept : value_(std::exchange(other.value_, nullptr)) {}
@@ -67,7 +71,7 @@ using Val = Handle<isl_val>;
 
 /// Checks an isl_bool or an isl_size.
 inline int checked(int answer) {
-  if (answer < 0) isl_failed();
+  if (answer < 0 || isl_was_stopped()) isl_failed();
   return answer;
 }
 

@@ -59,6 +59,7 @@ class Allowance::Watchdog {
     dismissal_.notify_one();
     thread_.join();
     isl_ctx_resume(watched_);
+    isl_ctx_reset_error(watched_);
   }
 
  private:
@@ -80,7 +81,8 @@ class Allowance::Watchdog {
 };
 
 Allowance::Allowance(std::size_t einsums, double scale)
-    : limit_(scale * work_factor * std::max(kLeastSeconds, kSecondsPerEinsum * static_cast<double>(einsums))) {
+    : limit_(scale * work_factor *
+             std::max(kLeastSeconds, kSecondsPerEinsum * static_cast<double>(einsums))) {
   if (ruling_allowance == nullptr) ruling_allowance = this;
 }
 

@@ -6,8 +6,8 @@
 #include <memory>
 #include <string>
 
-// The limits on the work of counting. Each single step has a limit in operations. The whole has one in processor
-// time, because the operations that isl counts take from 0.3 to over 10 microseconds each.
+// The limits on the work of counting. Each single step has a limit in operations. The whole has one in
+// processor time, because the operations that isl counts take from 0.3 to over 10 microseconds each.
 
 namespace polyfuse::poly {
 

@@ -42,6 +42,20 @@ const OperandModel& operand_model(const Einsum& einsum, const ComponentModel& co
   throw InternalError("a tensor is counted for the einsum '" + einsum.name + "', which does not use it");
 }
 
+std::array<Count, 2> bits_moved(const Spec& spec, const Counts& counts, int component) {
+  std::array<Count, 2> bits;
+  for (const EinsumCounts& einsum : counts.einsums) {
+    const ComponentModel& model = spec.architecture.value().models[einsum.einsum].components[component];
+    for (const Traffic& traffic : einsum.traffic) {
+      if (traffic.component != component) continue;
+      const Index width =
+          operand_model(spec.workload.einsums[einsum.einsum], model, traffic.tensor).bits_per_value;
+      for (const int action : {kRead, kWrite}) bits[action] += traffic.total[action] * width;
+    }
+  }
+  return bits;
+}
+
 ActionCount to_actions(Count values, const ActionRatio& ratio, double scale) {
   if (values == 0) return {0, Count(0)};
   const double estimate = values.to_double() * ratio.actions * scale / ratio.values;

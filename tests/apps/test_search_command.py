@@ -81,6 +81,13 @@ class Search(ProgramTest):
         report = self.report("search", machine, workload, "--max-fused-loops=1")
         self.assertEqual(report["energy"], 8 * (224 * 224 * 3 + weights + 56 * 56 * 256))
 
+    def test_uneven_tiles_keep_the_rules_of_a_gpu(self):
+        report = self.report(
+            "search", "configs/gpu/arch/a100.yaml", "docs/tutorial/mlp.yaml", "--set=BITS=32"
+        )
+        self.assertLessEqual(report["memories"]["Registers"]["usage"], 0.5)
+        self.assertEqual([one["used"] for one in report["fanouts"] if one["name"] == "Lanes"], [32])
+
     def test_gpu_winners_verify(self):
         for name in ["matmul", "fused_mlp", "attention"]:
             winner = self.folder / f"{name}.yaml"

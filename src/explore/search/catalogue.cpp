@@ -22,18 +22,22 @@ bool fits_at_least(const Nest& nest, const Route& route, const Spread& spread, c
 
 }  // namespace
 
+// The warps of a block share 65,536 registers. Half are left for addresses and for sums wider than their
+// type.
+double register_room(double size_bits, double warps) {
+  return std::min(size_bits, 65536 / (4 * std::ceil(warps / 4))) / 2;
+}
+
 double capacity(const Nest& nest, const Route& route, const Spread& spread, int level) {
   const int component = route.levels[level];
-  double bits = nest.model->components[component].size_bits;
+  const double bits = nest.model->components[component].size_bits;
   if (nest.architecture->components[component].gpu != GpuMemory::Registers) return bits;
-  // The warps of a block share 65,536 registers. Half are left for addresses and for sums wider than their
-  // type.
+  double warps = 1;
   for (std::size_t place = 0; place < spread.size(); ++place) {
-    if (nest.architecture->dimensions[route.dimensions[place]].gpu == GpuFanout::Warps) {
-      bits = std::min(bits, 65536 / (4 * std::ceil(volume(spread[place]) / 4)));
-    }
+    if (nest.architecture->dimensions[route.dimensions[place]].gpu == GpuFanout::Warps)
+      warps = volume(spread[place]);
   }
-  return bits / 2;
+  return register_room(bits, warps);
 }
 
 Catalogue make_catalogue(const Nest& nest, const Goal& goal, const std::vector<Route>& routes,

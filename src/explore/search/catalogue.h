@@ -32,6 +32,9 @@ Catalogue make_catalogue(const Nest& nest, const Goal& goal, const std::vector<R
                          const std::vector<std::vector<Usage>>& targets, std::span<const Anchor> anchors,
                          const FusedSpread& fused, Effort& effort);
 
+/// The bits of a thread's registers that tiles may take, in a block of so many warps.
+double register_room(double size_bits, double warps);
+
 /// The bits that one instance of a level has for holders.
 double capacity(const Nest& nest, const Route& route, const Spread& spread, int level);
 

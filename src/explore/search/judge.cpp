@@ -20,26 +20,16 @@ std::optional<Candidate> Judge::pass(Mapping&& mapping) {
   Mapping& own = spec_.mapping.emplace(std::move(mapping));
   const std::optional<Evaluation> evaluation = evaluate_if_valid(spec_);
   if (!evaluation) return std::nullopt;
-  const Architecture& architecture = spec_.architecture.value();
   try {
-    if (architecture.is_gpu()) emit(spec_, *evaluation, Target::Cuda, "search");
+    if (spec_.architecture.value().is_gpu()) emit(spec_, *evaluation, Target::Cuda, "search");
   } catch (const InputError& error) {
     refusal_ = error.what();
     return std::nullopt;
   }
   Candidate candidate{std::move(own), evaluation->energy.value_or(0), evaluation->latency.value_or(0)};
-  const int top = evaluation->memories[0].component;
   if (evaluation->memories.size() > 1) candidate.buffer_bits = evaluation->memories[1].peak_bits.to_double();
-  for (const EinsumCounts& counts : evaluation->counts.einsums) {
-    for (const Traffic& traffic : counts.traffic) {
-      if (traffic.component != top) continue;
-      const OperandModel& model =
-          cost::operand_model(spec_.workload.einsums[counts.einsum],
-                              architecture.models[counts.einsum].components[top], traffic.tensor);
-      candidate.traffic_bits += (traffic.total[kRead] + traffic.total[kWrite]).to_double() *
-                                static_cast<double>(model.bits_per_value);
-    }
-  }
+  for (const Count bits : cost::bits_moved(spec_, evaluation->counts, evaluation->memories[0].component))
+    candidate.traffic_bits += bits.to_double();
   return candidate;
 }
 

@@ -99,57 +99,6 @@ Footprint footprint_of(const Operand& operand, Nest& nest) {
   return footprint;
 }
 
-class Signature {
- public:
-  template <typename... Numbers>
-  void add(Numbers... numbers) {
-    (numbers_.push_back(static_cast<double>(numbers)), ...);
-  }
-  void add_formula(const Formula& formula) {
-    add(static_cast<int>(formula.operation), formula.constant, formula.action, formula.operands.size());
-    for (const Formula& operand : formula.operands) add_formula(operand);
-  }
-  void add_set(const SetFormula& set) {
-    add(static_cast<int>(set.operation), set.constant & 0xffffffffU, set.operands.size());
-    for (const SetFormula& operand : set.operands) add_set(operand);
-  }
-  void add_bounds(const std::vector<VariableBound>& bounds) {
-    add(bounds.size());
-    for (const VariableBound& bound : bounds) {
-      add_set(bound.variables);
-      add(static_cast<int>(bound.comparison), bound.of_product, bound.value);
-    }
-  }
-  void add_component(const ComponentModel& model, const ComponentConstraints& rule) {
-    add(model.size_bits, model.skip_initial_output_write, model.actions_scale, model.energy[0].value_or(0),
-        model.energy[1].value_or(0), model.leak_power.value_or(0));
-    add_formula(model.latency.value_or(Formula{}));
-    for (const OperandModel& operand : model.operands) {
-      add(operand.bits_per_value, operand.tolled_down, operand.tolled_up);
-      for (const ActionRatio& ratio : operand.ratios) add(ratio.actions, ratio.values);
-    }
-    for (const SetConstraint* field : {&rule.enabled, &rule.keep, &rule.may_keep, &rule.back,
-                                       &rule.no_refetch_from_above, &rule.no_resend_to_below})
-      add_set(field->set);
-    add_bounds(rule.tile_shape);
-    add(rule.force_memory_hierarchy_order, rule.tensor_order_options.size());
-    for (const std::vector<SetFormula>& order : rule.tensor_order_options) {
-      add(order.size());
-      for (const SetFormula& set : order) add_set(set);
-    }
-  }
-  void add_dimension(const DimensionModel& model, const DimensionConstraints& rule) {
-    add(model.fanout, model.usage_scale, model.power_gateable, rule.min_usage);
-    for (const bool may : model.may_reuse) add(may);
-    add_set(rule.reuse.set);
-    add_bounds(rule.loop_bounds);
-  }
-  std::vector<double> take() { return std::move(numbers_); }
-
- private:
-  std::vector<double> numbers_;
-};
-
 }  // namespace
 
 double Window::span(const Extents& tile) const {
@@ -192,25 +141,6 @@ std::vector<Index> Nest::by_variable(const Extents& numbers) const {
   return result;
 }
 
-std::vector<double> Nest::signature() const {
-  Signature all;
-  all.add(einsum->is_copy, einsum->instances, output, density, is_box, axis_of.size(), operands.size());
-  for (int variable = 0; variable < std::ssize(axis_of); ++variable)
-    all.add(axis_of[variable], variable_extents[variable]);
-  for (const Footprint& operand : operands) {
-    all.add(operand.plain, operand.copies, operand.density, operand.windows.size());
-    for (const Window& window : operand.windows) {
-      all.add(window.terms.size());
-      for (const Window::Term& term : window.terms) all.add(term.axis, term.stride);
-    }
-  }
-  for (int place = 0; place < std::ssize(model->components); ++place)
-    all.add_component(model->components[place], rules->component(place));
-  for (int place = 0; place < std::ssize(model->dimensions); ++place)
-    all.add_dimension(model->dimensions[place], rules->dimension(place));
-  return all.take();
-}
-
 Nest make_nest(const Workload& workload, const Architecture& architecture, const WorkloadSize& size,
                int einsum) {
   Nest nest{.einsum = &workload.einsums[einsum],
@@ -251,6 +181,12 @@ Nest make_nest(const Workload& workload, const Architecture& architecture, const
     }
   }
   return nest;
+}
+
+bool has_window(const Operand& operand) {
+  return std::ranges::any_of(operand.projections[0], [](const IndexExpression& index) {
+    return std::popcount(index.variables()) > 1;
+  });
 }
 
 int sole_variable(const IndexExpression& index) {

@@ -64,13 +64,14 @@ struct Nest {
 
   /// By variable, for a nest whose axes are single variables.
   std::vector<Index> by_variable(const Extents& numbers) const;
-  /// Equal for nests that have the same mappings at the same costs.
-  std::vector<double> signature() const;
 };
 
 /// Throws InputError past a limit of the search.
 Nest make_nest(const Workload& workload, const Architecture& architecture, const WorkloadSize& size,
                int einsum);
+
+/// Whether one of its indices has several variables.
+bool has_window(const Operand& operand);
 
 /// The variable of an index that has just one and no quotient, or -1.
 int sole_variable(const IndexExpression& index);

@@ -1,13 +1,12 @@
 #include "explore/search/polish.h"
 
 #include <algorithm>
-#include <bit>
 #include <map>
 #include <set>
 #include <utility>
 
+#include "explore/search/catalogue.h"
 #include "polyfuse/driver/driver.h"
-#include "polyfuse/spec/constraints.h"
 
 namespace polyfuse::mapper {
 namespace {
@@ -26,12 +25,6 @@ const Compute& last_leaf(const Chain& chain) {
 void renumber(Chain& chain, int offset) {
   for_each_chain(chain, [&](Chain& one) {
     if (one.compute) one.compute->einsum += offset;
-  });
-}
-
-bool has_window(const Operand& operand) {
-  return std::ranges::any_of(operand.projections[0], [](const IndexExpression& index) {
-    return std::popcount(index.variables()) > 1;
   });
 }
 
@@ -69,18 +62,36 @@ class Climber {
         const double usage =
             use.reach.to_double() / static_cast<double>(dimension.fanout) * dimension.usage_scale;
         if (use.reach < best_.value().counts.einsums[turn].fanouts[place].reach &&
-            usage < constraints_of(model).dimension(use.dimension).min_usage)
+            usage < wanted_usage(part_.architecture.value(), model, use.dimension))
           return false;
       }
     }
     return true;
   }
 
+  /// How many times the room that the search gives them the registers of a GPU take, and at least 1.
+  double register_load(const Evaluation& evaluation) const {
+    const Architecture& architecture = part_.architecture.value();
+    double warps = 1;
+    for (std::size_t dimension = 0; dimension < architecture.dimensions.size(); ++dimension) {
+      if (architecture.dimensions[dimension].gpu == GpuFanout::Warps)
+        warps = std::max(warps, evaluation.dimensions[dimension].used.to_double());
+    }
+    double load = 1;
+    for (const MemoryUse& memory : evaluation.memories) {
+      if (architecture.components[memory.component].gpu == GpuMemory::Registers)
+        load = std::max(load, memory.peak_bits.to_double() / register_room(memory.size_bits, warps));
+    }
+    return load;
+  }
+
   bool is_better() {
     if (trials_ >= kMostTrialsPerPart || effort_.is_interrupted()) return false;
     ++trials_;
     std::optional<Evaluation> trial = evaluate_if_valid(part_);
-    if (!trial || goal_.covers(score(best_.value()), score(*trial)) || !keeps_usage(*trial)) return false;
+    if (!trial || goal_.covers(score(best_.value()), score(*trial)) || !keeps_usage(*trial) ||
+        register_load(*trial) > register_load(best_.value()))
+      return false;
     best_ = std::move(trial);
     return has_gained_ = true;
   }
@@ -243,24 +254,6 @@ std::optional<Mapping> polish(const Spec& spec, const WorkloadSize& size, const 
     first = end;
   }
   return finish(has_changed);
-}
-
-std::optional<WorkloadSize> round_extents(const Workload& workload, const WorkloadSize& size) {
-  WorkloadSize rounded = size;
-  bool has_changed = false;
-  for (std::size_t einsum = 0; einsum < workload.einsums.size(); ++einsum) {
-    if (std::ranges::any_of(workload.einsums[einsum].operands, has_window)) return std::nullopt;
-    EinsumSize& own = rounded.einsums[einsum];
-    for (Range& range : own.ranges) {
-      const auto extent = static_cast<std::uint64_t>(range.last - range.first + 1);
-      if (extent >> std::countr_zero(extent) <= 15) continue;
-      const Index unit = Index{1} << (std::bit_width(extent) - 4);
-      range.last = range.first + ceil_divide(static_cast<Index>(extent), unit) * unit - 1;
-      own.operations = own.operations / extent * (range.last - range.first + 1) + own.operations % extent;
-      has_changed = true;
-    }
-  }
-  return has_changed ? std::optional(rounded) : std::nullopt;
 }
 
 }  // namespace polyfuse::mapper

@@ -12,8 +12,4 @@ namespace polyfuse::mapper {
 std::optional<Mapping> polish(const Spec& spec, const WorkloadSize& size, const Goal& goal, bool even_tiles,
                               Effort& effort);
 
-/// The workload with each awkward extent, such as 2,047, rounded up to one with many small divisors. Tiles
-/// that divide those serve the real extents too. Empty if there is none, or if an index is a sum.
-std::optional<WorkloadSize> round_extents(const Workload& workload, const WorkloadSize& size);
-
 }  // namespace polyfuse::mapper

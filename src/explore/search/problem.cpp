@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <map>
 
+#include "explore/search/signature.h"
+
 namespace polyfuse::mapper {
 namespace {
 
@@ -52,7 +54,7 @@ void Problem::add_einsums(const WorkloadSize& size, double usage_part) {
     if (!made.is_box && inexact.empty()) {
       inexact = fmt::format("einsum '{}' has a halo, a mask or padding", made.einsum->name);
     }
-    const auto [entry, is_new] = known.try_emplace(made.signature(), static_cast<int>(nests.size()));
+    const auto [entry, is_new] = known.try_emplace(signature_of(made), static_cast<int>(nests.size()));
     nest_of.push_back(entry->second);
     std::vector<int>& own = names.emplace_back();
     for (const std::string& name : made.einsum->variables) {

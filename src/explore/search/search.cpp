@@ -10,6 +10,8 @@
 #include "explore/search/mapping_file.h"
 #include "explore/search/obstacles.h"
 #include "explore/search/polish.h"
+#include "explore/search/request.h"
+#include "explore/search/rounding.h"
 #include "polyfuse/driver/driver.h"
 
 namespace polyfuse {
@@ -19,58 +21,6 @@ namespace {
 constexpr std::int64_t kStepsToProve = 150'000'000;
 constexpr std::int64_t kStepsToImprove = 80'000'000;  // Where nothing can be proven.
 constexpr std::int64_t kStepsToExplain = 10'000'000;
-
-void check_costs(const Spec& spec, const SearchOptions& options) {
-  if (options.pareto == Front::TrafficBuffer) return;
-  const Architecture& architecture = spec.architecture.value();
-  const bool needs_both = options.pareto == Front::EnergyLatency || options.objective == Objective::Edp;
-  const bool needs_energy = needs_both || options.objective == Objective::Energy;
-  const auto leaks = [](const ComponentModel& model) { return model.leak_power.value_or(0) != 0; };
-  for (const ArchitectureModel& model : architecture.models) {
-    const bool needs_latency = needs_both || !needs_energy || std::ranges::any_of(model.components, leaks);
-    for (std::size_t place = 0; place < model.components.size(); ++place) {
-      const ComponentModel& own = model.components[place];
-      const Component& component = architecture.components[place];
-      const bool lacks_energy = needs_energy && (!own.energy[0] || !own.energy[1] || !own.leak_power);
-      if (component.kind == ComponentKind::Container || (!lacks_energy && (!needs_latency || own.latency)))
-        continue;
-      throw InputError(
-          component.location,
-          fmt::format("the search needs the {} of '{}', which would come from a Python model; write "
-                      "the numbers in the architecture",
-                      lacks_energy ? "energies and the leak_power" : "throughputs", component.name));
-    }
-  }
-}
-
-void check_request(const Spec& spec, const SearchOptions& options) {
-  if (options.max_fused_loops.value_or(0) < 0)
-    throw InputError({}, "the limit on fused loops must be 0 or more");
-  if (options.jobs < 0) throw InputError({}, "the number of jobs must be 0 or more");
-  if (!(options.time_limit.value_or(0) >= 0))
-    throw InputError({}, "the time limit must be 0 or more seconds");
-  if (!spec.architecture) {
-    throw InputError(spec.workload.location,
-                     "this workload has no architecture to run on; add a file with an 'arch' key");
-  }
-  if (spec.workload.einsums.empty())
-    throw InputError(spec.workload.location, "this workload has no einsum to map");
-  for (const Tensor& tensor : spec.workload.tensors) {
-    if (tensor.quantization) {
-      throw InputError(
-          tensor.location,
-          fmt::format(
-              "tensor '{}' is quantized, and the search cannot place its scales; write the mapping by hand",
-              tensor.name));
-    }
-  }
-  const auto is_memory = [](const Component& component) { return component.kind == ComponentKind::Memory; };
-  if (options.pareto == Front::TrafficBuffer &&
-      std::ranges::count_if(spec.architecture->components, is_memory) < 2) {
-    throw InputError(spec.architecture->location, "a front of traffic and buffer size needs two memories");
-  }
-  check_costs(spec, options);
-}
 
 Goal goal_of(Objective objective) {
   return objective == Objective::Latency ? Goal{{0, 1}, {1, 0}} : Goal{};
@@ -250,24 +200,6 @@ class Search {
 
 }  // namespace
 }  // namespace mapper
-
-Objective parse_objective(const std::string& name) {
-  for (const Objective objective : {Objective::Energy, Objective::Latency, Objective::Edp}) {
-    if (name == objective_name(objective)) return objective;
-  }
-  throw InputError({}, "unknown objective '" + name + "'" + suggestion(name, {"energy", "latency", "edp"}));
-}
-
-std::string objective_name(Objective objective) {
-  if (objective == Objective::Edp) return "edp";
-  return objective == Objective::Energy ? "energy" : "latency";
-}
-
-Front parse_front(const std::string& name) {
-  if (name == "energy,latency") return Front::EnergyLatency;
-  if (name == "traffic,buffer") return Front::TrafficBuffer;
-  throw InputError({}, "unknown front '" + name + "'; the search gives 'energy,latency' or 'traffic,buffer'");
-}
 
 SearchResult search(const Spec& spec, const SearchOptions& options) {
   mapper::check_request(spec, options);

@@ -30,8 +30,7 @@ bool obeys(const Nest& nest, int dimension, const Extents& factors, const Held* 
 
 double usage_of(const Nest& nest, int dimension, const Extents& factors) {
   const DimensionModel& model = nest.model->dimensions[dimension];
-  const bool is_lanes = nest.architecture->dimensions[dimension].gpu == GpuFanout::Lanes;
-  const double wanted = is_lanes ? 1 : nest.rules->dimension(dimension).min_usage;
+  const double wanted = wanted_usage(*nest.architecture, *nest.model, dimension);
   if (wanted <= 0) return 1;
   return std::min(1.0, volume(factors) / static_cast<double>(model.fanout) * model.usage_scale / wanted);
 }
@@ -170,6 +169,11 @@ class SpreadLister {
 };
 
 }  // namespace
+
+double wanted_usage(const Architecture& architecture, const ArchitectureModel& model, int dimension) {
+  if (architecture.dimensions[dimension].gpu == GpuFanout::Lanes) return 1;
+  return constraints_of(model).dimension(dimension).min_usage;
+}
 
 std::vector<Usage> highest_usages(const Nest& nest, const Route& route) {
   std::vector<Usage> full = {Usage(route.dimensions.size(), 1)};

@@ -24,6 +24,9 @@ struct FusedSpread {
   auto operator<=>(const FusedSpread&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
+/// A dimension's `min_usage`. A warp should have all of its lanes.
+double wanted_usage(const Architecture& architecture, const ArchitectureModel& model, int dimension);
+
 /// The usages that no spread betters: just one, all of 1, if every `min_usage` can be met at once.
 std::vector<Usage> highest_usages(const Nest& nest, const Route& route);
 

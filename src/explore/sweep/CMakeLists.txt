@@ -1,5 +1,5 @@
 polyfuse_layer(sweep
-  SOURCES axis.cpp columns.cpp figure.cpp filter.cpp front.cpp grid.cpp packing.cpp points_file.cpp
+  SOURCES axis.cpp columns.cpp figure.cpp filter.cpp front.cpp gathering.cpp grid.cpp packing.cpp points_file.cpp
           row_maker.cpp runner.cpp survey.cpp sweep.cpp
   PUBLIC polyfuse::cost polyfuse::frontend
   PRIVATE polyfuse::driver TBB::tbb)

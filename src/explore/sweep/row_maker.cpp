@@ -100,17 +100,8 @@ void RowMaker::fill_memories(const Spec& spec, const Evaluation& evaluation, Swe
            warnings);
       continue;
     }
-    SweepMemory& memory = row.memories[name - names.begin()].emplace(SweepMemory{use.peak_bits});
-    for (const EinsumCounts& counts : evaluation.counts.einsums) {
-      const ComponentModel& model = architecture.models[counts.einsum].components[use.component];
-      for (const Traffic& traffic : counts.traffic) {
-        if (traffic.component != use.component) continue;
-        const Count bits =
-            cost::operand_model(spec.workload.einsums[counts.einsum], model, traffic.tensor).bits_per_value;
-        memory.read_bits += traffic.total[kRead] * bits;
-        memory.write_bits += traffic.total[kWrite] * bits;
-      }
-    }
+    const auto bits = cost::bits_moved(spec, evaluation.counts, use.component);
+    row.memories[name - names.begin()] = SweepMemory{use.peak_bits, bits[kRead], bits[kWrite]};
   }
 }
 

@@ -3,7 +3,7 @@
 #include "explore/sweep/filter.h"
 #include "frontend/point_reader.h"
 
-// What must be known of a sweep's points before they are evaluated.
+// A sweep's columns name its memories, so these must be known before any point is evaluated.
 
 namespace polyfuse::sweep {
 
@@ -16,9 +16,5 @@ struct Survey {
 /// Reads all points of a small sweep, or a fixed sample of a large one and of those of its points whose
 /// values the filter admits. Throws InputError only if it has shown that no point can be a valid row.
 Survey survey_design(const frontend::VariedDesign& design, const Grid& grid, const Filter& filter);
-
-/// Brings every file that any point includes into the design's store. Returns false if it is cancelled.
-bool gather_files(const frontend::VariedDesign& design, const Grid& grid,
-                  const std::function<bool()>& cancelled);
 
 }  // namespace polyfuse::sweep

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "explore/sweep/gathering.h"
 #include "explore/sweep/packing.h"
 #include "explore/sweep/runner.h"
 #include "explore/sweep/survey.h"

@@ -1,0 +1,55 @@
+#include "explore/sweep/gathering.h"
+
+#include <algorithm>
+#include <chrono>
+#include <map>
+
+namespace polyfuse::sweep {
+namespace {
+
+bool may_reach_files(const Source& source) {
+  return std::ranges::any_of(std::array{"include", "find_path", "path_exists"}, [&](const char* function) {
+    return source.text.find(function) != std::string::npos;
+  });
+}
+
+}  // namespace
+
+// Only the names that templates read can matter. It goes through all combinations of those that it knows of,
+// with 0 for the others, until that shows no more.
+bool gather_files(const frontend::VariedDesign& design, const Grid& grid,
+                  const std::function<bool()>& cancelled) {
+  if (std::ranges::none_of(design.sources, may_reach_files)) return true;
+  frontend::PointReader reader(design, true);
+  std::vector<std::string> values;
+  auto next_question = std::chrono::steady_clock::now();
+  for (std::optional<std::vector<bool>> read; read != reader.read_names();) {
+    read = reader.read_names();
+    std::map<std::size_t, Grid::Dimension> moving;
+    for (std::size_t name = 0; name < read->size(); ++name) {
+      if ((*read)[name]) moving.emplace(grid.dimension_of(name), grid.dimensions()[grid.dimension_of(name)]);
+    }
+    std::uint64_t combinations = std::min<std::uint64_t>(grid.size(), 1);
+    for (const auto& [number, dimension] : moving) combinations *= dimension.size;
+    for (std::uint64_t combination = 0; combination < combinations && read == reader.read_names();
+         ++combination) {
+      if (const auto now = std::chrono::steady_clock::now(); cancelled && now >= next_question) {
+        if (cancelled()) return false;
+        next_question = now + std::chrono::milliseconds(50);
+      }
+      std::uint64_t point = 0;
+      std::uint64_t rest = combination;
+      for (auto entry = moving.rbegin(); entry != moving.rend(); rest /= entry->second.size, ++entry) {
+        point += rest % entry->second.size * entry->second.stride;
+      }
+      grid.write(point, values);
+      for (std::size_t name = 0; name < values.size(); ++name) {
+        if (!(*read)[name]) values[name] = "0";
+      }
+      reader.meet(values);
+    }
+  }
+  return true;
+}
+
+}  // namespace polyfuse::sweep

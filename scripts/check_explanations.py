@@ -4,15 +4,18 @@
     scripts/check_explanations.py build/bin/polyfuse FOLDER...
 
 A case is a file case.json, at any depth: {"files": [paths from its folder], "set": {NAME: VALUE}}.
-The terms of each explanation must add up to the report, and each suggestion must give its stated figures.
+The terms of each explanation must add up to the report, and each suggestion must give its stated figures,
+both as the mapping that comes with it and as an edit of the file that follows its words.
 """
 
 import json
 import math
 import os
+import re
 import subprocess
 import sys
 import tempfile
+import textwrap
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -61,6 +64,8 @@ def check_accounts(explanation: Json, report: Json) -> Iterator[str]:
             values = values_of(transfer) * account["n_instances"]
             total += values
             moved[transfer["holder"], transfer["role"]] += values
+            if transfer["visits"] and transfer["terms"][0]["values"] > transfer["visits"] * transfer["tile"]:
+                yield f"a transfer of {key_of(account)} has more than its visits times its tile"
             served.add((key_of(account), transfer["holder"], values))
         ratio = account["actions_per_value"]
         actions[key_of(account)] = total if ratio == 1 else total * ratio
@@ -91,15 +96,31 @@ def check_story(explanation: Json, report: Json) -> Iterator[str]:
     for component, entry in report["components"].items():
         shares = [share["energy"] for share in explanation["energy"] if share["component"] == component]
         yield from differ(f"energy of {component}", None if None in shares else sum(shares), entry["energy"])
-    for row in explanation["compulsory"]:
-        if row["minimum"] > row["moved"]:
-            yield f"{row['tensor']} moves less than its compulsory minimum"
     for tiles in explanation["tiles"]:
         largest = report["holders"][tiles["holder"]]["tile"]
+        if tiles["factors"] and math.prod(one["iterations"] for one in tiles["factors"]) != tiles["visits"]:
+            yield f"the visits of holder {tiles['holder']} are not the product of their factors"
         for visit in tiles["first"]:
             box = math.prod(last - first + 1 for first, last in visit["ranges"])
             if not 0 < visit["values"] <= min(box, largest) or largest > math.prod(tiles["shape"]):
                 yield f"a tile of holder {tiles['holder']} is outside its ranges or its shape"
+
+
+def check_compulsory(explanation: Json) -> Iterator[str]:
+    blamed = {(refetch["component"], refetch["tensor"]) for refetch in explanation["refetches"]}
+    for row in explanation["compulsory"]:
+        place = row["component"], row["tensor"]
+        accounts = [one for one in explanation["accounts"] if (one["component"], one["tensor"]) == place]
+        moved = sum(
+            values_of(transfer) * one["n_instances"] for one in accounts for transfer in one["transfers"]
+        )
+        yield from differ(f"traffic of {place}", row["moved"], moved)
+        yield from differ(f"parts of {place}", sum(part["moved"] for part in row["parts"]), moved)
+        if row["minimum"] > row["moved"]:
+            yield f"{place} moves less than its compulsory minimum"
+        has_one_transfer = [len(one["transfers"]) for one in accounts] == [1]
+        if has_one_transfer and 0 < row["minimum"] < row["moved"] and place not in blamed:
+            yield f"{place} moves more than its compulsory minimum, but no loop is named"
 
 
 def check_figures(figures: Json, report: Json) -> Iterator[str]:
@@ -112,20 +133,21 @@ def check_figures(figures: Json, report: Json) -> Iterator[str]:
 
 
 def is_better(after: Json, before: Json) -> bool:
-    ratios = [after[name] / before[name] for name in ("energy", "latency") if before[name]]
-    return bool(math.prod(ratios) < 1 if ratios else after["transfers"] < before["transfers"])
+    ratio = math.prod(after[name] / before[name] for name in ("energy", "latency") if before[name])
+    return bool(after["transfers"] < before["transfers"] if math.isclose(ratio, 1) else ratio < 1)
 
 
-def check_suggestions(program: str, design: list[str], explanation: Json, report: Json) -> Iterator[str]:
-    if not explanation["suggestions"]:
-        return
-    written = run(program, "describe", *design, "-o", "-")
+def run_on_text(program: str, command: str, text: str) -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "design.yaml")
+        path.write_text(text, encoding="utf-8")
+        return json.loads(run(program, command, str(path), "--json"))
+
+
+def check_suggestions(program: str, written: str, explanation: Json, report: Json) -> Iterator[str]:
     unmapped = written[: written.rindex("\nmapping:") + 1]
     for suggestion in explanation["suggestions"]:
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "changed.yaml")
-            path.write_text(unmapped + suggestion["mapping"], encoding="utf-8")
-            changed = json.loads(run(program, "evaluate", str(path), "--json"))
+        changed = run_on_text(program, "evaluate", unmapped + suggestion["mapping"])
         faults = list(check_figures(suggestion["figures"], changed))
         if not changed["fits"]:
             faults.append("does not fit")
@@ -136,16 +158,64 @@ def check_suggestions(program: str, design: list[str], explanation: Json, report
         yield from (f"{suggestion['description']}: {fault}" for fault in faults)
 
 
+def edit_as_told(written: str, description: str) -> str:
+    """Makes a change as a reader would, in a file that `describe` wrote. A node goes by its first line."""
+    nodes, line = {}, 1
+    for text in re.split(r"^(?= *- !)", written, flags=re.M):
+        nodes[line] = text
+        line += text.count("\n")
+    first, *others = (int(number) for number in re.findall(r"design\.yaml:(\d+)", description))
+    if description.startswith("swap "):
+        nodes[first], nodes[others[0]] = nodes[others[0]], nodes[first]
+        return "".join(nodes.values())
+
+    def indent(node: str) -> str:
+        return node[: node.index("-")]
+
+    tensor = description.partition(" holder of ")[2].partition(" in ")[0]
+    start, listed, end = re.split(r"(?<=tensors: \[)(.*?)(?=\])", nodes[first])
+    names = listed.split(", ")
+    place = [name.strip("\"'") for name in names].index(tensor)
+    before, own, after = (
+        start + ", ".join(part) + end if part else ""
+        for part in (names[:place], [names[place]], names[place + 1 :])
+    )
+    if description.startswith("give "):
+        separator = ", " if "{" in start else f"\n{indent(own)}  "
+        own = own.replace(f"{separator}retain: false", "").replace("]", f"]{separator}retain: true", 1)
+        nodes[first] = before + own + after
+    else:
+        nodes[first] = before + after
+        target = nodes[others[-1]]
+        own = textwrap.indent(textwrap.dedent(own), indent(target))
+        nodes[others[-1]] = own + target if ") above the loop " in description else target + own
+    return "".join(nodes.values())
+
+
+def check_descriptions(program: str, written: str) -> Iterator[str]:
+    for suggestion in run_on_text(program, "explain", written)["suggestions"]:
+        changed = run_on_text(program, "evaluate", edit_as_told(written, suggestion["description"]))
+        for fault in check_figures(suggestion["figures"], changed):
+            yield f"{suggestion['description']}, done as it says: {fault}"
+
+
 def check(program: str, design: list[str], explanation: Json) -> list[str]:
     """What is wrong with the unfiltered explanation of a design, given as arguments of the program."""
     report = json.loads(run(program, "evaluate", *design, "--json"))
-    return [
+    faults = [
         *([] if explanation["report"] == report else ["its report is not that of evaluate"]),
         *check_accounts(explanation, report),
         *check_story(explanation, report),
+        *check_compulsory(explanation),
         *check_figures(explanation["figures"], report),
-        *check_suggestions(program, design, explanation, report),
     ]
+    if explanation["suggestions"]:
+        written = run(program, "describe", *design, "-o", "-")
+        faults += [
+            *check_suggestions(program, written, explanation, report),
+            *check_descriptions(program, written),
+        ]
+    return faults
 
 
 def check_case(program: str, path: Path) -> tuple[Json, list[str]]:

@@ -41,6 +41,18 @@ std::string allocation_words(const HolderCounts& holder, const HolderUse& use) {
   return text;
 }
 
+std::string visit_words(const Words& words, const Tiles& tiles) {
+  std::vector<std::string> factors;
+  factors.reserve(tiles.factors.size());
+  for (const auto& [loop, iterations] : tiles.factors)
+    factors.push_back(fmt::format("{} for {}", grouped(iterations), words.loop_name(loop)));
+  std::string text = grouped(tiles.visits);
+  if (tiles.instances > 1) text += " on " + counted(tiles.instances, "instance");
+  if (factors.size() > 1) text += fmt::format(" = {}", fmt::join(factors, " x "));
+  if (tiles.carries) return text + "; each retains what it has in common with the one before";
+  return tiles.visits > tiles.instances ? text + "; nothing is retained" : text;
+}
+
 std::string tiles_text(const Words& words, const Evaluation& evaluation, const Tiles& tiles) {
   const HolderCounts& holder = evaluation.counts.holders[tiles.holder];
   std::vector<std::string> extents;
@@ -55,12 +67,9 @@ std::string tiles_text(const Words& words, const Evaluation& evaluation, const T
                          : fmt::format("{} {} {}", counted(holder.tile, "value"),
                                        box == holder.tile ? "=" : "within", fmt::join(extents, " x "))});
   table.add({"Room", allocation_words(holder, evaluation.holders[tiles.holder])});
-  const char* keeps = tiles.carries                    ? "; each retains what the one before had in common"
-                      : tiles.visits > tiles.instances ? "; nothing is retained"
-                                                       : "";
-  table.add({"Visits", grouped(tiles.visits) +
-                           (tiles.instances > 1 ? " on " + counted(tiles.instances, "instance") : "") +
-                           keeps});
+  table.add({"Visits", visit_words(words, tiles)});
+  if (!holder.is_home)
+    table.add({"Moves", counted(holder.fills, "fill") + " and " + counted(holder.drains, "drain")});
   for (const Visit& visit : tiles.first) {
     table.add({&visit == tiles.first.data() ? "First" : "",
                words.tensor(holder.tensor) + visit_ranges(visit) + " " + visit_iterations(visit)});
@@ -71,11 +80,21 @@ std::string tiles_text(const Words& words, const Evaluation& evaluation, const T
          "\n" + table.str("  ") + "\n";
 }
 
+/// How the first term of a transfer comes about, such as ": 16 visits x 128 values".
+std::string product_words(const Words& words, const Transfer& transfer, Count values) {
+  if (transfer.visits == 0 || transfer.tile == 0) return "";
+  const bool is_even = values % transfer.tile == 0 && values / transfer.tile == transfer.visits;
+  return fmt::format(": {} {} {}",
+                     counted(transfer.visits, words.is_compute(transfer.peer) ? "operation" : "visit"),
+                     is_even ? "x" : "of at most", counted(transfer.tile, "value"));
+}
+
 std::string term_words(const Words& words, const Transfer& transfer, const Term& term) {
-  const std::string peer = fmt::format("{} ({})", words.component(transfer.peer), transfer.location.str());
+  const std::string peer = fmt::format("{} ({}){}", words.component(transfer.peer), transfer.location.str(),
+                                       product_words(words, transfer, term.values));
   switch (term.kind) {
-    case TermKind::Touched: return "to fill the tiles of all visits of " + peer;
-    case TermKind::Written: return "to drain what is written in all visits of " + peer;
+    case TermKind::Touched: return "to fill the tiles of " + peer;
+    case TermKind::Written: return "to drain the tiles of " + peer;
     case TermKind::DrainedLater: return "drained after a visit that only read them";
     case TermKind::Needed: return (transfer.role == Role::Copy ? "copied to " : "needed by ") + peer;
     case TermKind::Offered: return (transfer.role == Role::Copy ? "copied from " : "given up by ") + peer;

@@ -1,15 +1,15 @@
-#include <nlohmann/json.hpp>
-
 #include "polyfuse/report/explanation.h"
-#include "polyfuse/report/json.h"
 #include "report/escape.h"
+#include "report/json_values.h"
 
 namespace polyfuse {
 namespace explained {
 namespace {
 
-using Json = nlohmann::ordered_json;
-using report::valid_utf8;
+using report::Json;
+using report::json_text;
+using report::list_of;
+using report::number;
 
 constexpr int kExplanationVersion = 1;
 
@@ -20,23 +20,8 @@ constexpr std::array kRoleKeys = {"fill", "drain", "send", "receive", "toll_down
 constexpr std::array kExpenseKeys = {"read", "write", "compute", "leakage"};
 constexpr std::array kChangeKeys = {"move_holder", "swap_loops", "retain"};
 
-Json figure(Count count) {
-  return count.fits_uint64() ? Json(count.to_uint64()) : Json(count.to_double());
-}
-
-Json figure(const Cost& cost) {
-  return cost ? Json(*cost) : Json();
-}
-
 Json place(const Location& location) {
-  return {{"file", location.file ? valid_utf8(*location.file) : ""}, {"line", location.line}};
-}
-
-template <typename Items, typename Write>
-Json list_of(const Items& items, Write write) {
-  Json list = Json::array();
-  for (const auto& item : items) list.push_back(write(item));
-  return list;
+  return {{"file", report::file_name(location)}, {"line", location.line}};
 }
 
 class JsonWriter {
@@ -59,8 +44,9 @@ class JsonWriter {
             {"figures", write(explanation_.figures)},
             {"changes_found", explanation_.changes_found},
             {"changes_tried", explanation_.changes_tried},
+            {"keeps_kernels", explanation_.keeps_kernels},
             {"suggestions", all(explanation_.suggestions)},
-            {"report", Json::parse(evaluation_json(spec_, evaluation_))}};
+            {"report", report::evaluation_tree(spec_, evaluation_)}};
   }
 
  private:
@@ -71,27 +57,27 @@ class JsonWriter {
 
   template <typename Named>
   static Json name(const std::vector<Named>& named, int position) {
-    return position < 0 ? Json() : Json(valid_utf8(named[position].name));
+    return position < 0 ? Json() : json_text(named[position].name);
   }
   Json einsum(int position) const { return name(spec_.workload.einsums, position); }
   Json tensor(int position) const { return name(spec_.workload.tensors, position); }
   Json component(int position) const { return name(architecture_.components, position); }
 
   Json write(const NamedLoop& loop) const {
-    return {{"variable", valid_utf8(loop.variable)},
+    return {{"variable", json_text(loop.variable)},
             {"at", place(loop.location)},
             {"fanout", name(architecture_.dimensions, loop.dimension)},
             {"implied", loop.is_implied}};
   }
 
   Json write(const Repeat& repeat) const {
-    return {{"loop", write(repeat.loop)}, {"count", figure(repeat.count)}};
+    return {{"loop", write(repeat.loop)}, {"count", number(repeat.count)}};
   }
 
   static Json write(const Term& term) {
     return {{"kind", kTermKeys.at(static_cast<std::size_t>(term.kind))},
             {"sign", term.is_subtracted() ? -1 : 1},
-            {"values", figure(term.values)}};
+            {"values", number(term.values)}};
   }
 
   Json write(const Transfer& transfer) const {
@@ -99,6 +85,8 @@ class JsonWriter {
             {"holder", transfer.holder < 0 ? Json() : Json(transfer.holder)},
             {"peer", component(transfer.peer)},
             {"peer_at", place(transfer.location)},
+            {"visits", number(transfer.visits)},
+            {"tile", number(transfer.tile)},
             {"terms", all(transfer.terms)}};
   }
 
@@ -110,7 +98,7 @@ class JsonWriter {
             {"transfers", all(account.transfers)},
             {"n_instances", spec_.workload.einsums[account.einsum].instances},
             {"actions_per_value", account.actions_per_value},
-            {"energy", figure(account.energy)}};
+            {"energy", number(account.energy)}};
   }
 
   Json write(const Refetch& refetch) const {
@@ -121,16 +109,16 @@ class JsonWriter {
             {"holder", refetch.holder},
             {"child", component(refetch.child)},
             {"child_at", place(refetch.child_location)},
-            {"moved", figure(refetch.moved)},
-            {"minimum", figure(refetch.minimum)},
+            {"moved", number(refetch.moved)},
+            {"minimum", number(refetch.minimum)},
             {"repeats", all(refetch.repeats)},
-            {"read_back", figure(refetch.read_back)},
-            {"energy", figure(refetch.energy)}};
+            {"read_back", number(refetch.read_back)},
+            {"energy", number(refetch.energy)}};
   }
 
   Json write(const Work& work) const {
     return {
-        {"einsum", einsum(work.einsum)}, {"distinct", figure(work.distinct)}, {"repeats", all(work.repeats)}};
+        {"einsum", einsum(work.einsum)}, {"distinct", number(work.distinct)}, {"repeats", all(work.repeats)}};
   }
 
   Json write(const Visit::Iteration& iteration) const {
@@ -143,14 +131,19 @@ class JsonWriter {
                                [](Range range) {
                                  return Json::array({range.first, range.last});
                                })},
-            {"values", figure(visit.values)}};
+            {"values", number(visit.values)}};
+  }
+
+  Json write(const Tiles::Trips& trips) const {
+    return {{"loop", write(trips.loop)}, {"iterations", trips.iterations}};
   }
 
   Json write(const Tiles& tiles) const {
     return {{"holder", tiles.holder},
-            {"shape", list_of(tiles.shape, [](Count extent) { return figure(extent); })},
-            {"visits", figure(tiles.visits)},
-            {"instances", figure(tiles.instances)},
+            {"shape", list_of(tiles.shape, [](Count extent) { return number(extent); })},
+            {"visits", number(tiles.visits)},
+            {"factors", all(tiles.factors)},
+            {"instances", number(tiles.instances)},
             {"retains", tiles.carries},
             {"first", all(tiles.first)}};
   }
@@ -161,40 +154,48 @@ class JsonWriter {
             {"runner_up", component(bound.runner_up)},
             {"tensor", tensor(bound.tensor)},
             {"tensor_share", bound.tensor_share},
-            {"steps", figure(evaluation_.counts.einsums[bound.turn].steps)}};
+            {"reads", bound.actions[kRead]},
+            {"writes", bound.actions[kWrite]},
+            {"steps", number(evaluation_.counts.einsums[bound.turn].steps)}};
   }
 
   Json write(const EnergyShare& share) const {
     return {{"component", component(share.component)},
             {"tensor", tensor(share.tensor)},
             {"kind", kExpenseKeys.at(static_cast<std::size_t>(share.expense))},
-            {"energy", figure(share.energy)}};
+            {"energy", number(share.energy)}};
+  }
+
+  Json write(const Compulsory::Part& part) const {
+    return {{"einsum", einsum(part.einsum)}, {"moved", number(part.moved)}};
   }
 
   Json write(const Compulsory& row) const {
     return {{"component", component(row.component)},
             {"tensor", tensor(row.tensor)},
-            {"moved", figure(row.moved)},
-            {"minimum", figure(row.minimum)}};
+            {"moved", number(row.moved)},
+            {"minimum", number(row.minimum)},
+            {"parts", all(row.parts)}};
   }
 
   Json write(const Figures& figures) const {
     Json peaks = Json::object();
     for (std::size_t memory = 0; memory < figures.peak_bits.size(); ++memory)
-      peaks[valid_utf8(architecture_.components[evaluation_.memories[memory].component].name)] =
-          figure(figures.peak_bits[memory]);
-    return {{"energy", figure(figures.energy)},
-            {"latency", figure(figures.latency)},
-            {"transfers", figure(figures.transfers)},
+      peaks[report::valid_utf8(architecture_.components[evaluation_.memories[memory].component].name)] =
+          number(figures.peak_bits[memory]);
+    return {{"energy", number(figures.energy)},
+            {"latency", number(figures.latency)},
+            {"transfers", number(figures.transfers)},
             {"peak_bits", std::move(peaks)}};
   }
 
   Json write(const Suggestion& suggestion) const {
     return {{"kind", kChangeKeys.at(static_cast<std::size_t>(suggestion.kind))},
             {"at", place(suggestion.location)},
-            {"description", valid_utf8(suggestion.description)},
+            {"description", json_text(suggestion.description)},
             {"figures", write(suggestion.figures)},
-            {"mapping", valid_utf8(suggestion.mapping)}};
+            {"mapping", json_text(suggestion.mapping)},
+            {"emit_refusal", report::text_or_null(suggestion.emit_refusal)}};
   }
 
   const Spec& spec_;
@@ -207,7 +208,7 @@ class JsonWriter {
 }  // namespace explained
 
 std::string explanation_json(const Spec& spec, const Explanation& explanation) {
-  return explained::JsonWriter(spec, explanation).whole().dump(2) + "\n";
+  return report::document(explained::JsonWriter(spec, explanation).whole());
 }
 
 }  // namespace polyfuse

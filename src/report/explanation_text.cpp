@@ -11,16 +11,6 @@
 
 namespace polyfuse {
 namespace explained {
-
-std::string Words::loop(const NamedLoop& loop) const {
-  const std::string where = loop.location.str();
-  if (loop.dimension < 0)
-    return fmt::format("the {}loop over {} ({})", loop.is_implied ? "implied " : "", loop.variable, where);
-  const Dimension& dimension = spec_.architecture.value().dimensions[loop.dimension];
-  return fmt::format("the loop over {} across {}.{} ({})", loop.variable, component(dimension.component),
-                     dimension.name, where);
-}
-
 namespace {
 
 using report::compact;
@@ -29,6 +19,8 @@ using report::quantity;
 
 /// The rows of each part of the story.
 constexpr std::size_t kRowsShown = 5;
+/// After those, so many refetches get a line each.
+constexpr std::size_t kRefetchLines = 40;
 
 std::string one_line(const std::string& text) {
   return printable(text) + "\n";
@@ -42,7 +34,31 @@ std::string times_as_many(Count many, Count few) {
   return report::factor(few == 0 ? std::nullopt : std::optional(many.to_double() / few.to_double()));
 }
 
-/// Such as "energy 3 nJ -> 2 nJ (-33.3%)".
+/// A mean, or a number of actions, which may have a fraction.
+std::string rounded(double number) {
+  if (number >= 1e6) return quantity(number, "");
+  return number < 10 ? fmt::format("{:.2g}", number) : report::grouped(std::llround(number));
+}
+
+/// Such as "all 8 instances busy".
+std::string busy_instances(double mean, double all) {
+  if (all == 1) return "";
+  if (mean == all) return fmt::format(" with all {} instances busy", rounded(all));
+  return fmt::format(" with on average {} of its {} instances busy", percent(mean / all), rounded(all));
+}
+
+/// Such as "3,072 reads and 512 writes".
+std::string reads_and_writes(const std::array<double, 2>& actions) {
+  std::vector<std::string> parts;
+  for (const int action : {kRead, kWrite}) {
+    if (actions[action] == 0) continue;
+    parts.push_back(rounded(actions[action]) + (action == kRead ? " read" : " write") +
+                    (actions[action] == 1 ? "" : "s"));
+  }
+  return fmt::format("{}", fmt::join(parts, " and "));
+}
+
+/// Such as "energy 3 nJ -> 2 nJ (33.3% less)".
 std::string change_of(const char* what, const Cost& before, const Cost& after, const char* unit) {
   if (!before || !after) return "";
   if (*before == *after) return fmt::format("{} unchanged", what);
@@ -83,24 +99,35 @@ class StoryWriter {
     return rest == 0 ? "\n" : fmt::format("  and {} more\n\n", rest);
   }
 
+  bool is_replicated(int component) const {
+    const Architecture& architecture = spec_.architecture.value();
+    return std::ranges::any_of(architecture.dimensions, [&](const Dimension& dimension) {
+      return architecture.encloses(dimension.component, component);
+    });
+  }
+
   std::string reason(const Bound& bound) const {
     const EinsumCounts& counts = evaluation_.counts.einsums[bound.turn];
     const EinsumCost& cost = evaluation_.einsums[bound.turn];
     if (cost.bottleneck < 0) return "";
     std::string text = words_.component(cost.bottleneck);
     if (cost.bottleneck == counts.component && counts.steps != 0) {
-      text += fmt::format(" takes {} steps, with {:.5g} of {:.0f} instances busy", compact(counts.steps),
-                          counts.computes.to_double() / counts.steps.to_double() / cost.waves.to_double(),
-                          bound.compute_instances);
+      const double mean = counts.computes.to_double() / counts.steps.to_double() / cost.waves.to_double();
+      text += fmt::format(" takes {} step{}{}", compact(counts.steps), counts.steps == 1 ? "" : "s",
+                          busy_instances(mean, bound.compute_instances));
     } else if (bound.tensor >= 0) {
-      text += fmt::format(" spends {} of its actions on {}", percent(bound.tensor_share),
-                          words_.tensor(bound.tensor));
+      text += fmt::format(
+          "{} does {}, {} for {}", is_replicated(cost.bottleneck) ? "'s busiest instance" : "",
+          reads_and_writes(bound.actions), bound.tensor_share == 1 ? "all" : percent(bound.tensor_share),
+          words_.tensor(bound.tensor));
     }
-    if (cost.waves != 1) text += fmt::format(", in {} waves", compact(cost.waves));
-    if (bound.runner_up >= 0)
-      text += fmt::format("; next is {} at {}", words_.component(bound.runner_up),
-                          quantity(cost.components[bound.runner_up].latency, "s"));
-    return text;
+    if (cost.waves != 1 && is_replicated(cost.bottleneck))
+      text += fmt::format(", in each of {} waves", compact(cost.waves));
+    if (bound.runner_up < 0) return text;
+    const std::string& next = words_.component(bound.runner_up);
+    const Cost& latency = cost.components[bound.runner_up].latency;
+    return text + (latency == cost.latency ? fmt::format("; {} takes as long", next)
+                                           : fmt::format("; next is {} at {}", next, quantity(latency, "s")));
   }
 
   std::string latency() const {
@@ -142,11 +169,11 @@ class StoryWriter {
   }
 
   std::string energy() const {
-    constexpr std::array kVerbs = {" reads ", " writes ", " computes", " leaks"};
+    constexpr std::array kNouns = {" reads of ", " writes of ", " operations", " leakage"};
     report::Table table(">><");
     for (const EnergyShare& share : shown(explanation_.energy)) {
       table.add({part_of(share.energy, evaluation_.energy), quantity(share.energy, "J"),
-                 words_.component(share.component) + kVerbs.at(static_cast<std::size_t>(share.expense)) +
+                 words_.component(share.component) + kNouns.at(static_cast<std::size_t>(share.expense)) +
                      (share.tensor < 0 ? "" : words_.tensor(share.tensor))});
     }
     return one_line("Energy " + quantity(evaluation_.energy, "J") + dearest_components()) + table.str("  ") +
@@ -172,14 +199,22 @@ class StoryWriter {
     return explanation_.memories.empty() ? "" : "Peaks\n" + table.str("  ") + "\n";
   }
 
+  std::string remark(const Compulsory& row) const {
+    std::vector<std::string> parts;
+    for (const auto& [einsum, moved] : shown(row.parts))
+      parts.push_back(compact(moved) + " in " + words_.einsum(einsum));
+    if (parts.size() < row.parts.size()) parts.emplace_back("more");
+    const std::string split = row.parts.size() > 1 ? fmt::format("{}", fmt::join(parts, " + ")) : "";
+    return row.minimum == 0 ? split + (split.empty() ? "" : "; ") + "fusion could keep it out" : split;
+  }
+
   std::string compulsory() const {
     if (explanation_.compulsory.empty()) return "";
     report::Table table("<<>>><");
     table.add({"Memory", "Tensor", "Moved", "Minimum"});
     for (const Compulsory& row : shown(explanation_.compulsory)) {
       table.add({words_.component(row.component), words_.tensor(row.tensor), compact(row.moved),
-                 compact(row.minimum), times_as_many(row.moved, row.minimum),
-                 row.minimum == 0 ? "an intermediate, which fusion can keep out" : ""});
+                 compact(row.minimum), times_as_many(row.moved, row.minimum), remark(row)});
     }
     return "Traffic against the compulsory minimum, in values\n" + table.str("  ") +
            ending(explanation_.compulsory);
@@ -194,22 +229,51 @@ class StoryWriter {
     return table.str("    ");
   }
 
+  /// Such as "B from Dram to Buffer".
+  std::string route(const Refetch& refetch) const {
+    const std::string& parent = words_.component(refetch.component);
+    const std::string& child = words_.component(refetch.child);
+    return fmt::format("{} from {} to {}{}", words_.tensor(refetch.tensor),
+                       refetch.is_output ? child : parent, refetch.is_output ? parent : child,
+                       words_.in_einsum(refetch.einsum));
+  }
+
+  /// Such as "m (design.yaml:16), implied k (line 20)".
+  std::string loop_list(const std::vector<Repeat>& repeats) const {
+    std::vector<std::string> loops;
+    const Location& first = repeats.front().loop.location;
+    for (const auto& [loop, count] : repeats) {
+      const bool is_file_known = !loops.empty() && loop.location.file == first.file;
+      loops.push_back(
+          fmt::format("{}{} ({})", loop.is_implied ? "implied " : "", words_.loop_name(loop),
+                      is_file_known ? fmt::format("line {}", loop.location.line) : loop.location.str()));
+    }
+    return fmt::format("{}", fmt::join(loops, ", "));
+  }
+
+  std::string lesser_refetches(std::span<const Refetch> rest) const {
+    if (rest.empty()) return "";
+    report::Table table("<><");
+    for (const Refetch& refetch : rest.first(std::min(rest.size(), kRefetchLines))) {
+      table.add({route(refetch), times_as_many(refetch.moved, refetch.minimum), loop_list(refetch.repeats)});
+    }
+    return "  The others, and the loops that cause them\n" + table.str("    ") +
+           (rest.size() > kRefetchLines ? fmt::format("    and {} more\n", rest.size() - kRefetchLines) : "");
+  }
+
   std::string refetches() const {
-    if (explanation_.refetches.empty()) return "Refetches: none\n\n";
+    if (explanation_.refetches.empty()) return "Refetches: no loop causes any\n\n";
+    const std::span<const Refetch> dearest = shown(explanation_.refetches);
     std::string text = "Refetches, dearest first\n";
-    for (const Refetch& refetch : shown(explanation_.refetches)) {
-      const std::string& parent = words_.component(refetch.component);
-      const std::string& child = words_.component(refetch.child);
+    for (const Refetch& refetch : dearest) {
       const std::string part = part_of(refetch.energy, evaluation_.energy);
-      text += one_line(
-          fmt::format("  {} from {} to {}{}: {} the minimum{}{}", words_.tensor(refetch.tensor),
-                      refetch.is_output ? child : parent, refetch.is_output ? parent : child,
-                      words_.in_einsum(refetch.einsum), times_as_many(refetch.moved, refetch.minimum),
-                      refetch.read_back == 0 ? "" : ", and " + compact(refetch.read_back) + " read back",
-                      part.empty() ? "" : fmt::format("; the excess is {} of all energy", part)));
+      text += one_line(fmt::format(
+          "  {}: {} the minimum{}{}", route(refetch), times_as_many(refetch.moved, refetch.minimum),
+          refetch.read_back == 0 ? "" : ", and " + compact(refetch.read_back) + " read back",
+          part.empty() ? "" : fmt::format("; the excess is {} of all energy", part)));
       text += causes(refetch.minimum, "each value once", refetch.repeats);
     }
-    return text + ending(explanation_.refetches);
+    return text + lesser_refetches(std::span(explanation_.refetches).subspan(dearest.size())) + "\n";
   }
 
   std::string computes() const {
@@ -238,7 +302,7 @@ class StoryWriter {
     std::vector<std::string> parts = {change_of("energy", before.energy, after.energy, "J"),
                                       change_of("latency", before.latency, after.latency, "s")};
     std::erase(parts, "");
-    if (parts.size() < 2)
+    if (parts.size() < 2 || after.energy == before.energy)
       parts.push_back(
           fmt::format("fills and drains {} -> {}", compact(before.transfers), compact(after.transfers)));
     for (std::size_t memory = 0; memory < before.peak_bits.size(); ++memory) {
@@ -255,15 +319,19 @@ class StoryWriter {
         explanation_.changes_tried == explanation_.changes_found
             ? fmt::format("{} tried", explanation_.changes_tried)
             : fmt::format("{} of {} tried", explanation_.changes_tried, explanation_.changes_found);
+    const char* merit = explanation_.keeps_kernels ? "fit, help and can be emitted"
+                        : evaluation_.fits         ? "fit and help"
+                                                   : "make it fit";
     if (explanation_.suggestions.empty())
-      return fmt::format("Found no single change that {} ({}).\n",
-                         evaluation_.fits ? "fits and helps" : "makes it fit", tried);
-    std::string text = fmt::format("Single changes that {}, best first ({})\n",
-                                   evaluation_.fits ? "fit and help" : "make it fit", tried);
+      return fmt::format("Found no single changes that {} ({}).\n", merit, tried);
+    std::string text = fmt::format("Single changes that {}, best first ({})\n", merit, tried);
     int number = 0;
-    for (const Suggestion& suggestion : explanation_.suggestions)
+    for (const Suggestion& suggestion : explanation_.suggestions) {
       text += one_line(fmt::format("  {}. {}", ++number, suggestion.description)) +
               one_line("     " + gain(suggestion.figures));
+      if (!suggestion.emit_refusal.empty())
+        text += one_line("     emit refuses it: " + suggestion.emit_refusal);
+    }
     return text;
   }
 

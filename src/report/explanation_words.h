@@ -18,12 +18,24 @@ class Words {
   const std::string& component(int position) const {
     return spec_.architecture.value().components[position].name;
   }
-  /// " in E", unless the workload has only one einsum.
+  bool is_compute(int component) const {
+    return spec_.architecture.value().components[component].kind == ComponentKind::Compute;
+  }
+  /// " in einsum E", unless the workload has only one einsum.
   std::string in_einsum(int position) const {
-    return spec_.workload.einsums.size() == 1 ? "" : " in " + einsum(position);
+    return spec_.workload.einsums.size() == 1 ? "" : " in einsum " + einsum(position);
+  }
+  /// Such as "m", or "m across Array.Rows".
+  std::string loop_name(const NamedLoop& loop) const {
+    if (loop.dimension < 0) return loop.variable;
+    const Dimension& dimension = spec_.architecture.value().dimensions[loop.dimension];
+    return loop.variable + " across " + component(dimension.component) + "." + dimension.name;
   }
   /// Such as "the loop over m (design.yaml:16)".
-  std::string loop(const NamedLoop& loop) const;
+  std::string loop(const NamedLoop& loop) const {
+    return (loop.is_implied ? "the implied loop over " : "the loop over ") + loop_name(loop) + " (" +
+           loop.location.str() + ")";
+  }
 
  private:
   const Spec& spec_;

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 import sys
 import unittest
 from pathlib import Path
@@ -64,6 +65,43 @@ mapping:
       - !Storage {component: Buffer, tensors: [W, O]}
       - !Compute {einsum: O, component: Mac}
 """
+# Both einsums read X, and the result leaves the buffer by a copy.
+READ_TWICE = """\
+workload:
+  rank_sizes: {M: 8}
+  bits_per_value: {All: 8}
+  einsums:
+  - P[m] = X[m]
+  - Q[m] = X[m] * P[m]
+  - name: Store
+    is_copy_operation: true
+    tensor_accesses: [{name: Q, projection: [m]}, {name: Far, projection: [m], output: true}]
+mapping:
+  nodes:
+  - !Storage {component: Dram, tensors: [X, P, Far]}
+  - !Storage {component: Buffer, tensors: [Q]}
+  - !Sequential
+    nodes:
+    - !Nested {nodes: [!Compute {einsum: P, component: Mac}]}
+    - !Nested {nodes: [!Compute {einsum: Q, component: Mac}]}
+    - !Nested {nodes: [!Compute {einsum: Store, component: Mac}]}
+"""
+# Retaining A in Fragments would help most, but a kernel cannot retain the registers of a warp.
+GPU_SUMS = """\
+workload:
+  rank_sizes: {M: 16, N: 64, K: 16}
+  n_instances: {{ COPIES | default(1) }}
+  element_types: {All: f16}
+  einsums:
+  - C[m, n] = A[m, k] * B[k, n]
+mapping:
+  nodes:
+  - !Storage {component: Global, tensors: [A, B, C]}
+  - !Storage {component: Shared, tensors: [A, B]}
+  - !Temporal {rank_variable: n, tile_shape: 16}
+  - !Storage {component: Fragments, tensors: [A, B, C]}
+  - !Compute {einsum: C, component: TensorCore}
+"""
 CONVOLUTIONS = ["configs/arch/eyeriss_like.yaml", "configs/examples/fused_convolutions.yaml"]
 
 
@@ -111,6 +149,56 @@ class Explain(ProgramTest):
         self.assertAlmostEqual(saved / 102e-12, 31 * 768, places=3)
         self.assertEqual(self.moves_of_weights(*self.weights, f"--set=buffer_bytes={768 + 12 + 7}"), [])
 
+    def test_each_count_is_visits_times_a_tile(self):
+        text = self.polyfuse("explain", *self.weights, "--tensor", "W").stdout
+        self.assertIn("Visits  256 = 32 for m x 8 for n;", text)
+        self.assertIn(f"24,576  needed by Buffer ({self.weights[1]}:13): 256 visits x 96 values\n", text)
+        # Tiles of 12, 12 and 8 rows, by 4 of k.
+        ragged = self.polyfuse("explain", *MATMUL, "--set=ROWS=12", "--tensor", "A").stdout
+        self.assertRegex(ragged, r"1,024  needed by Buffer .*: 12 visits of at most 96 values\n")
+
+    def test_every_refetch_has_its_loops_in_the_story(self):
+        text = self.polyfuse("explain", *CONVOLUTIONS).stdout
+        refetches = self.report("explain", *CONVOLUTIONS)["refetches"]
+        self.assertGreater(len(refetches), 10)
+        told = re.split(r"\n +\w+ from \w+ to ", text.split("\n\nRefetches")[1].split("\n\n")[0])[1:]
+        self.assertEqual(
+            [[int(line) for line in re.findall(r"(?:yaml:|line )(\d+)", one)] for one in told],
+            [[repeat["loop"]["at"]["line"] for repeat in one["repeats"]] for one in refetches],
+        )
+
+    def test_every_filter_compares_with_the_minimum(self):
+        for option, tensors in [
+            ("--einsum=Out", {"Second", "Out"}),
+            ("--tensor=Image", {"Image"}),
+            ("--component=WeightPad", {"First", "Second"}),
+        ]:
+            rows = self.report("explain", *CONVOLUTIONS, option)["compulsory"]
+            self.assertEqual({row["tensor"] for row in rows}, tensors)
+
+    def test_traffic_that_no_loop_repeats(self):
+        design = [TEACHING, self.write("design.yaml", READ_TWICE)]
+        self.assert_consistent(*design)
+        text = self.polyfuse("explain", *design).stdout
+        self.assertRegex(text, r"Dram +X +16 +8 +2x +8 in P \+ 8 in Q\n")
+        self.assertRegex(text, r"Dram +P +16 +0 .*fusion could keep it out\n")
+        self.assertRegex(text, r"Dram +Q +8 +8 +1x\n")
+
+    def test_what_bounds_the_latency(self):
+        self.assertIn(
+            "Dram does 3,072 reads and 512 writes, 57.1% for B", self.polyfuse("explain", *MATMUL).stdout
+        )
+        # Without a spatial loop, one lane of eight works.
+        serial = self.edited(MATMUL[1], "  - !Spatial", "  # !Spatial")
+        text = self.polyfuse("explain", TEACHING, serial).stdout
+        self.assertIn("Mac takes 16,384 steps with on average 12.5% of its 8 instances busy", text)
+
+    def test_less_traffic_helps_where_the_costs_are_silent(self):
+        fast = (TOP / TEACHING).read_text().replace("100e-12, throughput: 1e9", "0, throughput: 1e12")
+        free = self.write("free.yaml", re.sub(r"energy: \S+e-12", "energy: 0", fast))
+        text = self.polyfuse("explain", free, self.weights[1]).stdout
+        self.assertIn("latency unchanged; fills and drains 27,008 -> 3,200", text)
+
     def test_a_change_that_breaks_a_constraint_is_not_suggested(self):
         mapping = self.write(
             "no_row.yaml", WEIGHTS.replace("  - !Storage {component: Buffer, tensors: [I]}\n", "")
@@ -120,6 +208,23 @@ class Explain(ProgramTest):
             design = [self.edited(TEACHING, "name: Buffer\n", f"name: Buffer\n    {rule}\n"), mapping]
             self.assertEqual(self.report("evaluate", *design)["constraint_violations"], [])
             self.assertEqual(len(self.moves_of_weights(*design)), moves)
+
+    def test_on_a_gpu_a_change_keeps_the_kernels(self):
+        self.write("a100.yaml", (TOP / "configs/gpu/arch/a100.yaml").read_text())
+        design = [str(self.folder / "a100.yaml"), self.write("kernel.yaml", GPU_SUMS)]
+        explanation = self.assert_consistent(*design)
+        self.assertTrue(explanation["keeps_kernels"])
+        kept = [one["description"] for one in explanation["suggestions"]]
+        self.assertNotEqual(kept, [])
+        for one in explanation["suggestions"]:
+            changed = self.write("changed.yaml", GPU_SUMS.split("mapping:")[0] + one["mapping"])
+            self.polyfuse("emit", design[0], changed, "-o", self.folder / "kernels")
+        # Two copies of the workload have no kernels anyway, so there the changes are listed with the reason.
+        twice = self.report("explain", *design, "--set=COPIES=2")
+        self.assertFalse(twice["keeps_kernels"])
+        self.assertTrue(all(one["emit_refusal"] for one in twice["suggestions"]))
+        self.assertNotIn(twice["suggestions"][0]["description"], kept)
+        self.assertIn("     emit refuses it: ", self.polyfuse("explain", *design, "--set=COPIES=2").stdout)
 
     def test_a_mapping_that_does_not_fit_gets_a_change_that_does(self):
         explanation = self.assert_consistent(*MATMUL, "--set=buffer_bytes=200", status=1)
@@ -157,6 +262,11 @@ class Explain(ProgramTest):
             lambda one: one["accounts"][0]["transfers"][0]["terms"][0].update(values=1),
             lambda one: one["accounts"].pop(0),
             lambda one: one["refetches"][0]["repeats"][0].update(count=1),
+            lambda one: one["refetches"].pop(0),
+            lambda one: one["compulsory"][0].update(moved=4096),
+            lambda one: one["tiles"][-1].update(visits=1),
+            lambda one: one["accounts"][0]["transfers"][0].update(tile=1),
+            lambda one: one["suggestions"][0].update(mapping=one["suggestions"][1]["mapping"]),
             lambda one: one["suggestions"][0]["figures"].update(energy=1e-9),
         ):
             bad = copy.deepcopy(good)
@@ -168,6 +278,9 @@ class Explain(ProgramTest):
             "did you mean 'Buffer'", self.polyfuse("explain", *MATMUL, "--component=Bufer", status=2).stderr
         )
         unused = self.polyfuse("explain", *CONVOLUTIONS, "--einsum=Out", "--tensor=Image", status=2)
+        self.assertIn(
+            "is a container", self.polyfuse("explain", *MATMUL, "--component=Array", status=2).stderr
+        )
         self.assertIn("does not use tensor 'Image' for einsum 'Out'", unused.stderr)
 
 

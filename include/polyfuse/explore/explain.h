@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -64,10 +65,13 @@ enum class Role { Fill, Drain, Send, Receive, TollDown, TollUp, Copy };
 struct Transfer {
   Role role = Role::Fill;
   int holder = -1;  ///< -1 for a toll.
-  int peer =
-      0;  ///< The child's component. For a fill or drain the holder's, and for a copy the other home's.
+  /// The child's component. For a fill or drain the holder's, and for a copy the other home's.
+  int peer = 0;
   Location location;        ///< Of the peer's node.
   std::vector<Term> terms;  ///< None is zero.
+  /// The peer's visits on all instances, or a Compute's operations; 0 where it has no tiles, as in a copy.
+  Count visits;
+  Count tile;  ///< The most values of one of them. So the first term is at most `visits` x `tile`.
 
   Count values() const;
 };
@@ -119,12 +123,18 @@ struct Visit {
 };
 
 struct Tiles {
+  struct Trips {
+    NamedLoop loop;
+    Index iterations = 1;
+  };
+
   int holder = 0;
   std::vector<Count> shape;  ///< By rank, the most indices that one tile has.
   Count visits;              ///< Over all instances, in one of `n_instances`.
   Count instances;
-  bool carries = false;      ///< Whether it keeps an element from one visit to the next.
-  std::vector<Visit> first;  ///< Of its first instance or, if that has only one visit, of all.
+  bool carries = false;        ///< Whether it keeps an element from one visit to the next.
+  std::vector<Visit> first;    ///< Of its first instance or, if that has only one visit, of all.
+  std::vector<Trips> factors;  ///< Outermost first, if `visits` is the product of some loops' iterations.
 };
 
 /// What sets an einsum's latency.
@@ -133,7 +143,8 @@ struct Bound {
   int runner_up = -1;  ///< The next slowest component, if another is busy.
   int tensor = -1;  ///< If the bottleneck moves data: the tensor with most actions at its busiest instance.
   double tensor_share = 0;
-  double compute_instances = 1;  ///< The product of the fanouts around its Compute.
+  double compute_instances = 1;     ///< The product of the fanouts around its Compute.
+  std::array<double, 2> actions{};  ///< The bottleneck's reads and writes, at its busiest instance.
 };
 
 enum class Expense { Read, Write, Compute, Leakage };
@@ -147,10 +158,16 @@ struct EnergyShare {
 
 /// A tensor's reads and writes in an outermost memory, in values, beside the least that any mapping needs.
 struct Compulsory {
+  struct Part {
+    int einsum = 0;
+    Count moved;
+  };
+
   int component = 0;
   int tensor = 0;
   Count moved;
-  Count minimum;  ///< 0 for an intermediate, which fusion can keep out.
+  Count minimum;            ///< 0 for an intermediate, which fusion can keep out.
+  std::vector<Part> parts;  ///< Of `moved`, in tree order. None is zero.
 };
 
 enum class ChangeKind { MoveHolder, SwapLoops, Retain };
@@ -167,8 +184,9 @@ struct Suggestion {
   ChangeKind kind = ChangeKind::MoveHolder;
   Location location;  ///< Of the holder, or of the outer loop.
   std::string description;
-  Figures figures;      ///< Of the changed mapping.
-  std::string mapping;  ///< The changed mapping as a section of YAML.
+  Figures figures;           ///< Of the changed mapping.
+  std::string mapping;       ///< The changed mapping as a section of YAML.
+  std::string emit_refusal;  ///< On a GPU, why the changed mapping has no CUDA kernels, if it has none.
 };
 
 }  // namespace explained
@@ -189,6 +207,7 @@ struct Explanation {
   std::vector<explained::Suggestion> suggestions;  ///< Best first.
   int changes_found = 0;
   int changes_tried = 0;
+  bool keeps_kernels = false;  ///< Whether changes that `emit` refuses were looked for and left out.
 };
 
 /// Evaluates the spec's mapping and explains the result. Throws InputError as evaluate() does, and for a

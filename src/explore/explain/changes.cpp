@@ -27,6 +27,8 @@ struct Stop {
 
   bool is_temporal() const { return loop != nullptr && !loop->is_spatial(); }
   bool is_end() const { return loop == nullptr && storage == nullptr; }
+  /// An end has none.
+  const Location& location() const { return loop != nullptr ? loop->location : storage->location; }
 };
 
 void add_stops(const Chain& chain, const Branches& branches, std::vector<Stop>& path) {
@@ -42,6 +44,15 @@ bool have_a_common_variable(const Loop& one, const Loop& other) {
 
 std::string loop_words(const Loop& loop) {
   return fmt::format("the loop over {} ({})", analysis::loop_name(loop), loop.location.str());
+}
+
+/// Where a node that is put before `path[slot]` stands to the loop at `path[loop]`. The order of holders
+/// decides which of them stream, so a place that is not next to the loop is spelled out.
+std::string place_words(const std::vector<Stop>& path, std::size_t slot, std::size_t loop) {
+  const std::string words = loop_words(*path[loop].loop);
+  if (slot <= loop)
+    return "above " + words + (slot == loop ? "" : ", just before " + path[slot].location().str());
+  return "below " + words + (slot == loop + 1 ? "" : ", just after " + path[slot - 1].location().str());
 }
 
 /// What a holder stands to gain.
@@ -68,18 +79,12 @@ class ChangeLister {
   }
 
  private:
-  /// The tensor that the mapping names.
-  int whole(int tensor) const {
-    const int part_of = workload_.tensors[tensor].part_of;
-    return part_of < 0 ? tensor : part_of;
-  }
-
   void weigh(const Explanation& explanation) {
     const Evaluation& evaluation = explanation.evaluation;
     const double energy = evaluation.energy.value_or(0);
     const double transfers = std::max(explanation.figures.transfers, Count(1)).to_double();
     for (const Refetch& refetch : explanation.refetches) {
-      stakes_[{refetch.child, whole(refetch.tensor), refetch.child_location.line}].traffic +=
+      stakes_[{refetch.child, whole_of(workload_, refetch.tensor), refetch.child_location.line}].traffic +=
           energy > 0 ? refetch.energy.value_or(0) / energy
                      : (refetch.moved - refetch.minimum).to_double() / transfers;
     }
@@ -87,7 +92,7 @@ class ChangeLister {
       if (memory.fits()) continue;
       for (const MemoryUse::Share& share : memory.shares) {
         const HolderCounts& holder = evaluation.counts.holders[share.holder];
-        stakes_[{holder.component, whole(holder.tensor), holder.location.line}].room +=
+        stakes_[{holder.component, whole_of(workload_, holder.tensor), holder.location.line}].room +=
             1 + share.bits.to_double() / memory.fullest_bits.to_double();
       }
     }
@@ -119,7 +124,7 @@ class ChangeLister {
 
   bool is_wanted(const Chain& chain, const Storage& storage) const {
     return architecture_.components[storage.component].kind == ComponentKind::Memory &&
-           (selection_.tensor < 0 || whole(selection_.tensor) == storage.tensor) &&
+           (selection_.tensor < 0 || whole_of(workload_, selection_.tensor) == storage.tensor) &&
            is_used(chain, storage.tensor, selection_);
   }
 
@@ -165,8 +170,8 @@ class ChangeLister {
   }
 
   std::string holder_words(const Storage& storage) const {
-    return fmt::format("{}'s holder of {} ({})", tree_.component_name(storage.component),
-                       tree_.tensor_name(storage.tensor), storage.location.str());
+    return fmt::format("the holder of {} in {} ({})", tree_.tensor_name(storage.tensor),
+                       tree_.component_name(storage.component), storage.location.str());
   }
 
   void add_retention(std::size_t place, bool is_home) {
@@ -249,8 +254,7 @@ class ChangeLister {
       if (std::ranges::any_of(passed, holds_it)) continue;
       const auto distance = static_cast<double>(std::ranges::count_if(passed, &Stop::is_temporal));
       changes_.push_back({ChangeKind::MoveHolder, storage.location,
-                          fmt::format("move {} {} {}", holder_words(storage), rises ? "above" : "below",
-                                      loop_words(*path[loop].loop)),
+                          fmt::format("move {} {}", holder_words(storage), place_words(path, slot, loop)),
                           &storage, rises ? own.traffic / distance : own.room,
                           [from = path[place], to = path[slot]](Mapping& mapping) {
                             auto& source = chain_of(mapping, from.branches).nodes;

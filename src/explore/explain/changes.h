@@ -13,8 +13,8 @@ struct Change {
   ChangeKind kind = ChangeKind::MoveHolder;
   Location location;
   std::string description;
-  const void* subject =
-      nullptr;         ///< The node that it edits. Changes of one kind to one node are alternatives.
+  /// The node that it edits. Changes of one kind to one node are alternatives.
+  const void* subject = nullptr;
   double promise = 0;  ///< A guess that only orders the trials.
   std::function<void(Mapping&)> apply;
 };

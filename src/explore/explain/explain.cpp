@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "explore/explain/compulsory.h"
 #include "explore/explain/ledger.h"
 #include "explore/explain/story.h"
 #include "explore/explain/suggestions.h"
@@ -27,9 +28,16 @@ int position_of(const std::optional<std::string>& name, const std::vector<Named>
 explained::Selection look_up(const Spec& spec, const ExplainFilter& filter) {
   const Workload& workload = spec.workload;
   const Architecture& architecture = spec.architecture.value();
+  const int component =
+      position_of(filter.component, architecture.components, "component", architecture.location);
+  if (component >= 0 && architecture.components[component].kind == ComponentKind::Container) {
+    const Component& container = architecture.components[component];
+    throw InputError(container.location, fmt::format("'{}' is a container, which has no counts to explain; "
+                                                     "choose a memory, a toll or a compute unit",
+                                                     container.name));
+  }
   return {position_of(filter.einsum, workload.einsums, "einsum", workload.location),
-          position_of(filter.tensor, workload.tensors, "tensor", workload.location),
-          position_of(filter.component, architecture.components, "component", architecture.location)};
+          position_of(filter.tensor, workload.tensors, "tensor", workload.location), component};
 }
 
 [[noreturn]] void refuse_empty_selection(const Location& mapping, const ExplainFilter& filter) {
@@ -55,7 +63,8 @@ Explanation explain(const Spec& spec, const ExplainFilter& filter) {
     if (explanation.accounts.empty() && explanation.tiles.empty() && explanation.work.empty() &&
         explanation.refetches.empty())
       refuse_empty_selection(mapping, filter);
-    explained::tell_story(tiling, selection, explanation);
+    explained::tell_story(spec, selection, explanation);
+    explanation.compulsory = explained::compare_with_compulsory(tiling, explanation);
     explained::suggest(tiling, selection, explanation);
   } catch (const LimitError& error) {
     throw InputError(mapping, std::string("the mapping is too large to explain: ") + error.what());

@@ -26,6 +26,8 @@ struct Served {
   Keys time;
   Exchange exchange;
   bool takes_whole_tiles;  ///< Then the tiling has its relations by fewer keys, without a projection.
+  Count visits;
+  Count tile;
 };
 
 bool is_selected(const Workload& workload, const HolderCounts& holder, const Selection& selection) {
@@ -67,6 +69,17 @@ class Ledger {
     return found->second;
   }
 
+  Count visits_of(int number) {
+    const auto [entry, is_new] = visits_.try_emplace(number);
+    if (is_new && positions_[number] >= 0)
+      entry->second = holding(number).tiles.visits(tree_.holders[number].keys()).count();
+    return entry->second;
+  }
+
+  Count tile_of(int number) const {
+    return positions_[number] < 0 ? 0 : explanation_.evaluation.counts.holders[positions_[number]].tile;
+  }
+
   void add_tiles(int number) {
     const HolderNode& holder = tree_.holders[number];
     const int position = positions_[number];
@@ -102,16 +115,21 @@ class Ledger {
   bool skips(int component) const { return model_->components[component].skip_initial_output_write; }
 
   void book_operand(Use use) {
-    Served child{node_->component, tree_.leaf_location(use.einsum), node_->time,
-                 analysis::leaf_exchange(tiling_, use, silent_), true};
+    Served child{node_->component,
+                 tree_.leaf_location(use.einsum),
+                 node_->time,
+                 analysis::leaf_exchange(tiling_, use, silent_),
+                 true,
+                 explanation_.evaluation.counts.einsums[use.einsum].computes / node_->einsum->instances,
+                 tree_.operand(use).projections.size()};
     for (int number = node_->holders[use.operand]; number >= 0; number = tree_.holders[number].above) {
       const HolderNode& holder = tree_.holders[number];
       if (!holder.is_nominal) serve(number, child, use);
       if (holder.is_toll || holder.is_home()) continue;
       const auto place = std::ranges::find(holder.uses, use.einsum, &Use::einsum) - holder.uses.begin();
       const analysis::Holding& held = holding(number);
-      child = {holder.storage->component, holder.storage->location, holder.time, held.exchanges[place],
-               place == 0 && !held.carries};
+      child = {holder.storage->component,   holder.storage->location, holder.time,    held.exchanges[place],
+               place == 0 && !held.carries, visits_of(number),        tile_of(number)};
       if (!holder.is_nominal) fill_and_drain(number, place);
     }
   }
@@ -126,7 +144,13 @@ class Ledger {
     const Relation earlier =
         place == 0 ? Relation() : tiling_.touched(std::span(holder.uses).first(place), holder.keys());
     const auto own = [&](Role role, std::vector<Term> terms) {
-      return Transfer{role, positions_[number], storage.component, storage.location, std::move(terms)};
+      return Transfer{role,
+                      positions_[number],
+                      storage.component,
+                      storage.location,
+                      std::move(terms),
+                      visits_of(number),
+                      tile_of(number)};
     };
     book(storage, kWrite,
          own(Role::Fill,
@@ -162,12 +186,22 @@ class Ledger {
     const Storage& storage = *holder.storage;
     const Keys distinct = analysis::distinct_by(tree_, use, storage.component, child.component, child.time);
     const auto& [fills, drains] = child.exchange;
-    Transfer down{Role::Send, positions_[number], child.component, child.location,
-                  merged(fills.whole, distinct, TermKind::Needed, TermKind::Multicast)};
+    Transfer down{Role::Send,
+                  positions_[number],
+                  child.component,
+                  child.location,
+                  merged(fills.whole, distinct, TermKind::Needed, TermKind::Multicast),
+                  child.visits,
+                  child.tile};
     if (skips(child.component) && (holder.is_toll || skips(storage.component)))
       down.terms.push_back({TermKind::Skipped, skipped_transfers(fills, distinct)});
-    Transfer up{Role::Receive, positions_[number], child.component, child.location,
-                merged(drains, distinct, TermKind::Offered, TermKind::Reduced)};
+    Transfer up{Role::Receive,
+                positions_[number],
+                child.component,
+                child.location,
+                merged(drains, distinct, TermKind::Offered, TermKind::Reduced),
+                child.visits,
+                child.tile};
     if (holder.is_toll) {
       const OperandModel& charged = model_->components[storage.component].operands[use.operand];
       down.role = Role::TollDown;
@@ -282,6 +316,7 @@ class Ledger {
   analysis::Trace silent_;
   std::vector<int> positions_;  // By holder of the tree: its position in Counts::holders, or -1.
   std::map<int, analysis::Holding> holdings_;
+  std::map<int, Count> visits_;
 
   // The einsum being booked.
   const analysis::EinsumNode* node_ = nullptr;

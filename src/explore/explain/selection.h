@@ -4,6 +4,12 @@
 
 namespace polyfuse::explained {
 
+/// The tensor that a mapping names: a quantized one for its words or scales, and otherwise the same.
+inline int whole_of(const Workload& workload, int tensor) {
+  const int part_of = workload.tensors[tensor].part_of;
+  return part_of < 0 ? tensor : part_of;
+}
+
 /// A filter with its names looked up. -1 selects all.
 struct Selection {
   int einsum = -1;
@@ -13,7 +19,7 @@ struct Selection {
   bool has_einsum(int number) const { return einsum < 0 || einsum == number; }
   bool has_component(int number) const { return component < 0 || component == number; }
   bool has_tensor(const Workload& workload, int number) const {
-    return tensor < 0 || tensor == number || tensor == workload.tensors[number].part_of;
+    return tensor < 0 || tensor == number || tensor == whole_of(workload, number);
   }
 };
 

@@ -1,21 +1,27 @@
 #include "explore/explain/suggestions.h"
 
 #include <algorithm>
+#include <cmath>
+#include <tuple>
 
 #include "explore/explain/changes.h"
 #include "frontend/write/sections.h"
 #include "polyfuse/analysis/constraint_check.h"
+#include "polyfuse/codegen/emit.h"
+#include "polyfuse/driver/driver.h"
 
 namespace polyfuse::explained {
 namespace {
 
-constexpr std::size_t kMostSuggestions = 3;
+/// After these, only the best change of each kind that is missing is listed.
+constexpr std::size_t kFirstSuggestions = 3;
 
 // The trials are bounded by size and not by time, so that an answer repeats.
 constexpr int kMostTrials = 400;
 constexpr int kFewestTrials = 8;
 constexpr int kEinsumsInAllTrials = 32'000;
 constexpr int kEinsumsPerIslEinsum = 500;
+constexpr int kMostRefusals = 12;
 
 /// Less than this is rounding.
 constexpr double kLeastGain = 1e-9;
@@ -27,15 +33,14 @@ int trial_budget(const analysis::Tiling& tiling) {
   return std::clamp(kEinsumsInAllTrials / std::max(size, 1), kFewestTrials, kMostTrials);
 }
 
-/// Energy times latency, relative to `before`. One that is unknown or zero is left out; if both are,
-/// transfers decide.
+/// Energy times latency, relative to `before`. One that is unknown or zero is left out.
 double relative_cost(const Figures& after, const Figures& before) {
-  std::optional<double> product;
+  double product = 1;
   for (const Cost Figures::*figure : {&Figures::energy, &Figures::latency}) {
     const double old = (before.*figure).value_or(0);
-    if (old > 0) product = product.value_or(1) * (after.*figure).value_or(old) / old;
+    if (old > 0) product *= (after.*figure).value_or(old) / old;
   }
-  return product.value_or((after.transfers.to_double() + 1) / (before.transfers.to_double() + 1));
+  return std::abs(product - 1) < kLeastGain ? 1 : product;
 }
 
 /// Whether a change made a cost unknown, so that it cannot be compared.
@@ -53,11 +58,24 @@ bool has_nothing_new(const ConstraintFindings& after, const ConstraintFindings& 
   return true;
 }
 
+/// Empty if the mapping has CUDA kernels. It must fit.
+std::string emit_refusal(const Spec& spec, const Evaluation& evaluation) {
+  try {
+    emit(spec, evaluation, Target::Cuda, "explain");
+    return "";
+  } catch (const InputError& error) {
+    return error.what();
+  }
+}
+
 struct Trial {
   const Change* change;
   Figures figures;
   double cost;
-  Count peak_bits;  ///< Of all memories. It breaks ties.
+  Count peak_bits;  ///< Of all memories.
+
+  /// Less is better. Fills and drains decide where the costs do not.
+  std::tuple<double, Count, Count> rank() const { return {cost, figures.transfers, peak_bits}; }
 };
 
 class Trials {
@@ -78,7 +96,8 @@ class Trials {
       Trial trial{&change, figures_of(evaluation)};
       trial.cost = relative_cost(trial.figures, explanation_.figures);
       for (const Count bits : trial.figures.peak_bits) trial.peak_bits += bits;
-      const bool is_better = !explanation_.evaluation.fits || trial.cost < 1 - kLeastGain;
+      const bool is_better = !explanation_.evaluation.fits || trial.cost < 1 ||
+                             (trial.cost == 1 && trial.figures.transfers < explanation_.figures.transfers);
       if (evaluation.fits && is_better && !loses_a_figure(trial.figures, explanation_.figures) &&
           has_nothing_new(check_constraints(plan, plan.sizes(), evaluation.counts), findings_))
         return trial;
@@ -90,10 +109,17 @@ class Trials {
     }
   }
 
-  std::string mapping_text(const Change& change) {
+  Suggestion write_up(const Trial& trial) {
     using namespace frontend::write;
-    const Entries section = mapping_section(apply(change), changed_.architecture.value(), changed_.workload);
-    return "mapping:" + hanging("\n" + block_map(section)) + "\n";
+    const Change& change = *trial.change;
+    const Architecture& architecture = changed_.architecture.value();
+    const Entries section = mapping_section(apply(change), architecture, changed_.workload);
+    return {change.kind,
+            change.location,
+            change.description,
+            trial.figures,
+            "mapping:" + hanging("\n" + block_map(section)) + "\n",
+            architecture.is_gpu() ? emit_refusal(changed_, evaluate(changed_)) : ""};
   }
 
  private:
@@ -108,6 +134,14 @@ class Trials {
   ConstraintFindings findings_;
   Spec changed_;
 };
+
+bool adds_something(const Change& change, const std::vector<const Change*>& listed) {
+  const auto is_alternative = [&](const Change* other) {
+    return other->kind == change.kind && other->subject == change.subject;
+  };
+  return listed.size() < kFirstSuggestions ? std::ranges::none_of(listed, is_alternative)
+                                           : std::ranges::count(listed, change.kind, &Change::kind) == 0;
+}
 
 }  // namespace
 
@@ -124,24 +158,28 @@ void suggest(const analysis::Tiling& tiling, const Selection& selection, Explana
   explanation.changes_found = static_cast<int>(changes.size());
   explanation.changes_tried = std::min(explanation.changes_found, trial_budget(tiling));
 
-  Trials trials(*tiling.tree().spec, explanation);
+  const Spec& spec = *tiling.tree().spec;
+  Trials trials(spec, explanation);
   std::vector<Trial> good;
   for (const Change& change : std::span(changes).first(explanation.changes_tried)) {
     if (std::optional<Trial> trial = trials.run(change)) good.push_back(std::move(*trial));
   }
-  std::ranges::stable_sort(good, std::less(),
-                           [](const Trial& trial) { return std::pair(trial.cost, trial.peak_bits); });
+  std::ranges::stable_sort(good, std::less(), &Trial::rank);
 
+  explanation.keeps_kernels = !good.empty() && spec.architecture.value().is_gpu() &&
+                              explanation.evaluation.fits &&
+                              emit_refusal(spec, explanation.evaluation).empty();
   std::vector<const Change*> listed;
+  int refusals = 0;
   for (const Trial& trial : good) {
-    const Change& change = *trial.change;
-    const auto is_alternative = [&](const Change* other) {
-      return other->kind == change.kind && other->subject == change.subject;
-    };
-    if (listed.size() == kMostSuggestions || std::ranges::any_of(listed, is_alternative)) continue;
-    listed.push_back(&change);
-    explanation.suggestions.push_back(
-        {change.kind, change.location, change.description, trial.figures, trials.mapping_text(change)});
+    if (refusals == kMostRefusals || !adds_something(*trial.change, listed)) continue;
+    Suggestion written = trials.write_up(trial);
+    if (explanation.keeps_kernels && !written.emit_refusal.empty()) {
+      ++refusals;
+      continue;
+    }
+    listed.push_back(trial.change);
+    explanation.suggestions.push_back(std::move(written));
   }
 }
 

@@ -2,8 +2,10 @@
 #include "polyfuse/driver/choices.h"
 #include "polyfuse/driver/output.h"
 #include "polyfuse/report/emission.h"
+#include "polyfuse/report/explanation.h"
 #include "polyfuse/report/failure.h"
 #include "polyfuse/report/json.h"
+#include "polyfuse/report/page.h"
 #include "polyfuse/report/text.h"
 #include "polyfuse/report/verification.h"
 
@@ -41,15 +43,35 @@ Answer run_describe(const Design& design) {
   });
 }
 
-Answer run_evaluate(const Design& design, const std::string& engine_name) {
+Answer report_on(const Spec& spec, const Evaluation& evaluation) {
+  Answer answer = begin_answer(spec, evaluation);
+  answer.json = evaluation_json(spec, evaluation);
+  answer.text = evaluation_text(spec, evaluation);
+  return answer;
+}
+
+Answer run_evaluate(const Design& design, const std::string& engine_name,
+                    const std::optional<std::filesystem::path>& html) {
   const Engine engine = parse_engine(engine_name);
   return without_gil([&] {
     const Spec spec = load(design);
+    if (html) refuse_to_overwrite(*html, inputs_of(design, spec));
     const Evaluation evaluation = evaluate(spec, engine);
-    Answer answer = begin_answer(spec, evaluation);
-    answer.json = evaluation_json(spec, evaluation);
-    answer.text = evaluation_text(spec, evaluation);
-    return answer;
+    if (html) write_file(*html, evaluation_page(spec, evaluation));
+    return report_on(spec, evaluation);
+  });
+}
+
+/// The explanation, and the report that it explains.
+std::pair<Answer, Answer> run_explain(const Design& design, const std::optional<std::string>& einsum,
+                                      const std::optional<std::string>& tensor,
+                                      const std::optional<std::string>& component) {
+  return without_gil([&] {
+    const Spec spec = load(design);
+    const Explanation explanation = explain(spec, {einsum, tensor, component});
+    return std::pair(
+        Answer{.json = explanation_json(spec, explanation), .text = explanation_text(spec, explanation)},
+        report_on(spec, explanation.evaluation));
   });
 }
 
@@ -103,7 +125,9 @@ void bind_commands(nb::module_& core) {
       .def_ro("files", &Answer::files)
       .def_ro("passed", &Answer::passed);
   core.def("describe", run_describe);
-  core.def("evaluate", run_evaluate);
+  core.def("evaluate", run_evaluate, nb::arg("design"), nb::arg("engine"), nb::arg("html").none());
+  core.def("explain", run_explain, nb::arg("design"), nb::arg("einsum").none(), nb::arg("tensor").none(),
+           nb::arg("component").none());
   core.def("emit", run_emit, nb::arg("design"), nb::arg("target"), nb::arg("name").none(),
            nb::arg("folder").none());
   core.def("verify", run_verify);

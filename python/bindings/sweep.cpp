@@ -3,7 +3,9 @@
 #include <nanobind/stl/variant.h>
 
 #include "bridge.h"
+#include "polyfuse/driver/output.h"
 #include "polyfuse/report/failure.h"
+#include "polyfuse/report/page.h"
 
 namespace polyfuse::python {
 namespace {
@@ -57,9 +59,27 @@ nb::tuple raw_column(SweepColumn column) {
   return with("text", column.texts);
 }
 
+/// Empty if it is cancelled.
+std::optional<SweepTable> table_and_page(const Sweep& sweep, SweepRun how, const std::string& html) {
+  SweepOutliner outliner(sweep, how);
+  outliner.watch(how);
+  std::optional<SweepTable> table = sweep.table(how);
+  const auto outline = table ? outliner.finish({.jobs = how.jobs, .cancelled = how.cancelled}) : std::nullopt;
+  if (outline) write_file(html, sweep_page(sweep, *outline));
+  return table;
+}
+
+void protect_inputs(const Sweep& sweep, const std::filesystem::path& output,
+                    const std::optional<std::filesystem::path>& points) {
+  Texts inputs = sweep.files();
+  if (points) inputs.push_back(*points);
+  refuse_to_overwrite(output, inputs);
+}
+
 nb::tuple run_table(const Sweep& sweep, std::uint64_t first, std::uint64_t end,
                     std::optional<std::vector<std::uint64_t>> only, int jobs,
-                    std::function<void(std::uint64_t, std::uint64_t)> progress) {
+                    std::function<void(std::uint64_t, std::uint64_t)> progress,
+                    const std::optional<std::filesystem::path>& html) {
   Texts warnings;
   std::uint64_t wrong = 0;
   std::string first_wrong;
@@ -74,7 +94,8 @@ nb::tuple run_table(const Sweep& sweep, std::uint64_t first, std::uint64_t end,
                      .progress = std::move(progress),
                      .warn = [&](const std::string& text) { warnings.push_back(printable_lines(text)); },
                      .left_out = left_out};
-  SweepTable table = without_gil([&] { return sweep.table(how).value_or(SweepTable{}); });
+  SweepTable table = without_gil(
+      [&] { return (html ? table_and_page(sweep, how, *html) : sweep.table(how)).value_or(SweepTable{}); });
   nb::list columns;
   for (SweepColumn& column : table.columns) columns.append(raw_column(std::move(column)));
   return nb::make_tuple(columns, warnings, nb::make_tuple(wrong, first_wrong));
@@ -99,8 +120,9 @@ void bind_sweep(nb::module_& core) {
       .def_static("unpack", unpack)
       .def_prop_ro("size", &Sweep::size)
       .def("pack", pack)
+      .def("protect_inputs", protect_inputs, nb::arg("output"), nb::arg("points").none())
       .def("table", run_table, nb::arg("first"), nb::arg("end"), nb::arg("only") = nb::none(),
-           nb::arg("jobs") = 0, nb::arg("progress") = nb::none());
+           nb::arg("jobs") = 0, nb::arg("progress") = nb::none(), nb::arg("html") = nb::none());
 }
 
 }  // namespace polyfuse::python

@@ -13,6 +13,7 @@ from pathlib import Path
 from . import _core
 from ._commands import describe, emit, evaluate, verify
 from ._errors import DesignWarning, DoesNotFitError, Error, InputError, InternalError
+from ._explain import Explanation, Suggestion, explain
 from ._reports import Description, Kernels, Report, SearchReport, Verification
 from ._search import SearchInterrupted, search
 from ._sweep import sweep
@@ -28,16 +29,19 @@ __all__ = [
     "DesignWarning",
     "DoesNotFitError",
     "Error",
+    "Explanation",
     "InputError",
     "InternalError",
     "Kernels",
     "Report",
     "SearchInterrupted",
     "SearchReport",
+    "Suggestion",
     "Verification",
     "describe",
     "emit",
     "evaluate",
+    "explain",
     "search",
     "sweep",
     "verify",

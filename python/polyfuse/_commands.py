@@ -6,7 +6,7 @@ from typing import Literal
 
 from . import _core
 from ._design import Design, Part, Path, Settings
-from ._errors import DoesNotFitError, InputError
+from ._errors import DoesNotFitError, InputError, refuse_empty
 from ._reports import Description, Kernels, Report, Verification
 
 Target = Literal["cuda", "opencl"]
@@ -28,14 +28,17 @@ def evaluate(
     *design: Part | Iterable[Part],
     settings: Settings = None,
     engine: Literal["auto", "isl", "simulate"] = "auto",
+    html: Path | None = None,
 ) -> Report:
     """Counts and prices a mapping. One that does not fit still has a report: see its `fits` and `reason`.
 
     `design` is paths, YAML texts and dicts, in any order. `settings` has what `--set` would give.
+    `html` is a file to write the report to, as a page.
     """
+    refuse_empty(html=html)
     given = Design(design, settings)
     with given.locating_errors():
-        answer = _core.evaluate(given.core, engine)
+        answer = _core.evaluate(given.core, engine, html)
     given.warn(answer.warnings)
     return Report(json.loads(answer.json), answer.text, given.locate(answer.overflow))
 
@@ -51,8 +54,7 @@ def emit(
 
     `name` is that of the host function and the files; by default, that of the mapping's file.
     """
-    if "" in (name, folder):
-        raise InputError(f"polyfuse: the {'name' if name == '' else 'folder'} is empty")
+    refuse_empty(name=name, folder=folder)
     given = Design(design, settings)
     with given.locating_errors():
         answer = _core.emit(given.core, target, name, folder)

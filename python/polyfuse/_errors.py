@@ -29,3 +29,15 @@ class DesignWarning(UserWarning):
     """Something in the design is doubtful, such as a setting that nothing uses."""
 
     __module__ = "polyfuse"
+
+
+def refuse_empty(**arguments: object) -> None:
+    for name, value in arguments.items():
+        if value == "":
+            raise InputError(f"polyfuse: the argument {name} is empty")
+
+
+def refuse_below_one(**counts: int | None) -> None:
+    for name, count in counts.items():
+        if count is not None and count < 1:
+            raise InputError(f"polyfuse: {name} must be at least 1, not {count}")

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class _Result(Mapping[str, Any]):
+class Result(Mapping[str, Any]):
     _TABLES: ClassVar[tuple[str, ...]]
 
     def __init__(self, data: dict[str, Any], text: str) -> None:
@@ -44,13 +44,13 @@ class _Result(Mapping[str, Any]):
         return pd.DataFrame(list(entries.values()), index=list(entries))
 
 
-class Description(_Result):
+class Description(Result):
     """The resolved workload, with the keys of `polyfuse describe --json`."""
 
     _TABLES = ("einsums", "tensors")
 
 
-class Report(_Result):
+class Report(Result):
     """What a mapping costs, with the keys of `polyfuse evaluate --json`."""
 
     _TABLES = ("einsums", "components", "memories", "fanouts", "holders", "pipelines")
@@ -84,7 +84,7 @@ class SearchReport(Report):
         return pd.DataFrame(self["search"]["front"])
 
 
-class Kernels(_Result):
+class Kernels(Result):
     """A mapping's kernels, with the keys of `launch.json`."""
 
     _TABLES = ("tensors", "launches")
@@ -95,7 +95,7 @@ class Kernels(_Result):
         """The text of each file, by name."""
 
 
-class Verification(_Result):
+class Verification(Result):
     """How the kernels ran, with the keys of `polyfuse verify --json`. It is true only if they passed."""
 
     _TABLES = ("judges",)

@@ -6,7 +6,7 @@ from typing import Literal
 
 from . import _core
 from ._design import Design, Part, Path, Settings
-from ._errors import InputError
+from ._errors import refuse_below_one, refuse_empty
 from ._reports import SearchReport
 
 
@@ -47,8 +47,8 @@ def search(
         DoesNotFitError: No mapping was found. The message says what stands in the way.
         SearchInterrupted: A KeyboardInterrupt whose `best` is the best so far, which `output` then has too.
     """
-    if jobs is not None and jobs < 1:
-        raise InputError(f"polyfuse: jobs must be at least 1, not {jobs}")
+    refuse_below_one(jobs=jobs)
+    refuse_empty(output=output)
     front = pareto if pareto is None or isinstance(pareto, str) else ",".join(pareto)
     given = Design(design, settings)
     with given.locating_errors():

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from . import _core, _yaml
 from ._design import Design, Part, Path, Settings
-from ._errors import InputError
+from ._errors import InputError, refuse_below_one, refuse_empty
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -90,6 +90,7 @@ def sweep(
     client: "Client | None" = None,
     chunk_size: int | None = None,
     progress: Callable[[int, int], object] | None = None,
+    html: Path | None = None,
 ) -> "pd.DataFrame":
     """Evaluates a design at many values. Each point is a row, also if it is wrong or does not fit.
 
@@ -106,13 +107,15 @@ def sweep(
         client: A `dask.distributed.Client`, whose workers then do the work. They need none of the files.
         chunk_size: Points in one of Dask's tasks.
         progress: Called now and then with the points that are done, and their total.
+        html: A file to write a page to, which plots the points and their front.
     """
     # Importing pandas takes far longer than an evaluation, so it waits until it is needed.
     from . import _dask, _frame
 
-    for argument, count in {"jobs": jobs, "chunk_size": chunk_size}.items():
-        if count is not None and count < 1:
-            raise InputError(f"polyfuse: {argument} must be at least 1, not {count}")
+    refuse_below_one(jobs=jobs, chunk_size=chunk_size)
+    refuse_empty(html=html)
+    if html is not None and client is not None:
+        raise InputError("polyfuse: a page is made by local threads; give html or client, not both")
     if progress is not None and not callable(progress):
         raise TypeError(f"progress must be a function of (done, total), not {progress!r}")
     axes = [(name, _axis(name, values)) for name, values in (vary or {}).items()]
@@ -124,9 +127,11 @@ def sweep(
         prepared = _core.Sweep.prepare(
             given.core, axes, None if points is None else _points(points), _condition(where), goals
         )
+        if html is not None:
+            prepared.protect_inputs(html, points if isinstance(points, str | os.PathLike) else None)
         if client is None or prepared.size == 0:
             columns, warnings, (wrong, first) = prepared.table(
-                0, prepared.size, jobs=jobs or 0, progress=progress
+                0, prepared.size, jobs=jobs or 0, progress=progress, html=html
             )
             frame = _frame.from_chunks([columns])
         else:

@@ -1,4 +1,4 @@
-foreach(name commands search sweep dask docs)
+foreach(name commands explain search sweep dask docs)
   if(POLYFUSE_PYTHON_PACKAGE)
     find_package(Python REQUIRED)
     add_test(NAME python_${name} COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)

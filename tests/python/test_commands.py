@@ -73,6 +73,17 @@ class SameAsTheProgram(PackageTest):
                     self.assertEqual(dict(result), self.report(function.__name__, *files, *flags))
                     self.assertEqual(f"{result}\n", self.polyfuse(function.__name__, *files, *flags).stdout)
 
+    def test_the_page(self):
+        ours, theirs = self.folder / "ours.html", self.folder / "theirs.html"
+        self.assertEqual(polyfuse.evaluate(MLP, html=ours), polyfuse.evaluate(MLP))
+        self.polyfuse("evaluate", *MLP, "--html", theirs)
+        self.assertEqual(ours.read_text(), theirs.read_text())
+        design = self.write("design.yaml", TEXT)
+        for wrong in design, "":
+            with self.assertRaises(polyfuse.InputError):
+                polyfuse.evaluate(TEACHING, design, html=wrong)
+        self.assertEqual(Path(design).read_text(), TEXT)
+
     def test_engines_agree(self):
         reports = [polyfuse.evaluate(MLP, engine=engine) for engine in ("auto", "isl", "simulate")]
         self.assertEqual(reports, [reports[0]] * 3)

@@ -2,6 +2,7 @@
 
 import contextlib
 import doctest
+import inspect
 import io
 import os
 import re
@@ -9,6 +10,7 @@ import runpy
 import unittest
 from unittest import mock
 
+import polyfuse
 from program import ROOT
 from support import PackageTest, skip_without
 
@@ -23,6 +25,13 @@ class Docs(PackageTest):
         failed, attempted = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(examples)
         self.assertEqual(failed, 0)
         self.assertGreater(attempted, 10)
+
+    def test_the_python_page_has_every_name_and_argument(self):
+        names = set(polyfuse.__all__)
+        for function in filter(inspect.isfunction, vars(polyfuse).values()):
+            names |= inspect.signature(function).parameters.keys() - {"design"}
+        shown = re.findall(r"`(?:polyfuse\.)?(\w+)[`(]", (ROOT / "docs/python.md").read_text())
+        self.assertEqual(names - set(shown), set())
 
     def test_the_script_beside_accelforges(self):
         blocks = re.findall(

@@ -83,6 +83,19 @@ class Tables(PackageTest):
                 points = polyfuse.sweep(MATMULS, vary=TILES, pareto=pareto)["point"]
             self.assertEqual({costs[point] for point in points}, front)
 
+    def test_the_page_is_the_programs(self):
+        ours, theirs = self.folder / "ours.html", self.folder / "theirs.html"
+        points = self.write("points.csv", "ROWS\n2\n4\n8\n")
+        for goals in [], ["energy", "Buffer.peak_bits"]:
+            table = polyfuse.sweep(MATMULS, points=points, pareto=goals, html=ours)
+            assert_frame_equal(table, polyfuse.sweep(MATMULS, points=points, pareto=goals))
+            flags = ["--pareto", ",".join(goals)] if goals else []
+            self.polyfuse("sweep", *MATMULS, "--points", points, *flags, "--html", theirs)
+            self.assertEqual(ours.read_text(), theirs.read_text())
+        for wrong in {"html": points}, {"html": ours, "client": object()}:
+            with self.assertRaises(polyfuse.InputError):
+                polyfuse.sweep(MATMULS, points=points, **wrong)
+
     def test_no_rows_still_have_columns(self):
         empty = polyfuse.sweep(MATMULS, vary=TILES, where="ROWS > 99")
         self.assertEqual((len(empty), list(empty.columns)), (0, list(tiles().columns)))

@@ -140,6 +140,13 @@ Setting split_at_equals(const std::string& text, const std::string& form) {
   return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
+std::string page_caption(const Arguments& arguments) {
+  std::string caption;
+  for (const Setting& setting : arguments.settings) caption += " --set " + setting.name + "=" + setting.value;
+  for (const std::string& condition : arguments.sweep.where) caption += " --where '" + condition + "'";
+  return caption.erase(0, 1);
+}
+
 Arguments parse_arguments(int argc, const char* const* argv) {
   Arguments arguments;
   std::vector<std::string> settings;

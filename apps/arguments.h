@@ -41,6 +41,9 @@ struct Arguments {
 /// Splits the NAME=VALUE of an option. `form` says what the option takes, as in "--set takes NAME=VALUE".
 Setting split_at_equals(const std::string& text, const std::string& form);
 
+/// The options that change the numbers of a page.
+std::string page_caption(const Arguments& arguments);
+
 /// Throws InputError.
 Arguments parse_arguments(int argc, const char* const* argv);
 

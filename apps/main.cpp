@@ -70,7 +70,7 @@ ExitStatus run_evaluate(const Arguments& arguments, const Spec& spec) {
   auto* const wanted = arguments.dump_isl ? &relations : nullptr;
   const Evaluation evaluation = evaluate(spec, arguments.engine, wanted);
   warn(evaluation.warnings);
-  if (arguments.html) write_file(*arguments.html, evaluation_page(spec, evaluation));
+  if (arguments.html) write_file(*arguments.html, evaluation_page(spec, evaluation, page_caption(arguments)));
   if (arguments.json) {
     deliver(arguments, evaluation_json(spec, evaluation, wanted));
   } else {

@@ -108,13 +108,13 @@ class Tally {
 };
 
 /// Returns false if it is interrupted.
-bool write_page(const std::string& path, const Sweep& sweep, SweepOutliner& outliner, int jobs) {
+bool write_page(const Arguments& arguments, const Sweep& sweep, SweepOutliner& outliner) {
   ProgressBar bar(0);
   const std::optional<SweepOutline> outline =
-      outliner.finish({.jobs = jobs,
+      outliner.finish({.jobs = arguments.sweep.jobs,
                        .cancelled = is_sweep_interrupted,
                        .progress = [&](std::uint64_t done, std::uint64_t total) { bar.show(done, total); }});
-  if (outline) write_file(path, sweep_page(sweep, *outline));
+  if (outline) write_file(arguments.html.value(), sweep_page(sweep, *outline, page_caption(arguments)));
   return outline.has_value();
 }
 
@@ -178,7 +178,7 @@ void run_sweep(const Arguments& arguments, void (*warn)(const std::vector<std::s
   flush();
   file.close();
   bar.erase();
-  if (is_done && (!arguments.html || write_page(*arguments.html, sweep, outliner, options.jobs)))
+  if (is_done && (!arguments.html || write_page(arguments, sweep, outliner)))
     return warn(tally.warnings(how.first == first && how.first < how.end, !options.pareto.empty(),
                                how.end - how.first));
   if (file.can_resume())

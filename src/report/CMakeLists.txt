@@ -4,6 +4,7 @@ polyfuse_layer(report
                        evaluation_json.cpp evaluation_text.cpp
                        explanation_arithmetic.cpp explanation_json.cpp explanation_text.cpp failure.cpp
                        json_values.cpp mapping_text.cpp page/document.cpp page/evaluation_page.cpp page/sweep_page.cpp
+                       page/tiles_data.cpp
                        search_report.cpp sweep_rows.cpp table.cpp units.cpp verification_json.cpp verification_text.cpp
                PUBLIC polyfuse_codegen polyfuse_explain polyfuse_pictures polyfuse_search polyfuse_sweep
                PRIVATE polyfuse_driver nlohmann_json::nlohmann_json)

@@ -55,18 +55,12 @@ std::string einsum_table(const Workload& workload, const WorkloadSize& size) {
 }
 
 std::string tensor_table(const Workload& workload, const WorkloadSize& size) {
-  std::vector<bool> is_read(workload.tensors.size());
-  std::vector<bool> is_written(workload.tensors.size());
-  for (const Einsum& einsum : workload.einsums) {
-    for (const Operand& operand : einsum.operands) {
-      (operand.is_output ? is_written : is_read)[operand.tensor] = true;
-    }
-  }
+  const std::vector<std::string_view> roles = report::tensor_roles(workload);
   Table table("<>>><<");
   table.add({"Tensor", "Elements", "Bits each", "Size", "Role", "Ranks"});
   for (std::size_t position = 0; position < workload.tensors.size(); ++position) {
     const Tensor& tensor = workload.tensors[position];
-    std::string role = !is_written[position] ? "input" : is_read[position] ? "intermediate" : "output";
+    std::string role(roles[position]);
     if (tensor.quantization) role += ", quantized";
     if (tensor.part_of >= 0) role = "stores " + workload.tensors[tensor.part_of].name;
     if (tensor.persistent) role += ", persistent";

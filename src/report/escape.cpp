@@ -61,6 +61,15 @@ std::string printable(std::string_view text) {
   return escape(text, /*keep_controls=*/false);
 }
 
+std::string report::printable_joined(std::string_view text, std::string_view joint) {
+  std::string lines;
+  for (std::size_t end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
+    lines.append(printable(text.substr(0, end))).append(joint);
+    text.remove_prefix(end + 1);
+  }
+  return lines + printable(text);
+}
+
 std::string report::valid_utf8(std::string_view text) {
   return escape(text, /*keep_controls=*/true);
 }

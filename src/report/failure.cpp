@@ -2,8 +2,8 @@
 
 #include <new>
 
-#include "polyfuse/report/text.h"
 #include "polyfuse/spec/error.h"
+#include "report/escape.h"
 
 namespace polyfuse {
 
@@ -19,12 +19,7 @@ Failure failure_of(const std::exception& error) {
 
 std::string printable_lines(std::string_view text) {
   if (text.ends_with('\n')) text.remove_suffix(1);
-  std::string lines;
-  for (std::size_t end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
-    lines += printable(text.substr(0, end)) + "\n";
-    text.remove_prefix(end + 1);
-  }
-  return lines + printable(text);
+  return report::printable_joined(text, "\n");
 }
 
 }  // namespace polyfuse

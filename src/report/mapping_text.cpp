@@ -87,6 +87,21 @@ std::string mapping_text(const Workload& workload, const Architecture& architect
   return TreePrinter(workload, architecture).print(mapping);
 }
 
+std::vector<std::string_view> tensor_roles(const Workload& workload) {
+  std::vector<bool> is_read(workload.tensors.size());
+  std::vector<bool> is_written(workload.tensors.size());
+  for (const Einsum& einsum : workload.einsums) {
+    for (const Operand& operand : einsum.operands) {
+      (operand.is_output ? is_written : is_read)[operand.tensor] = true;
+    }
+  }
+  std::vector<std::string_view> roles(workload.tensors.size(), "input");
+  for (std::size_t tensor = 0; tensor < roles.size(); ++tensor) {
+    if (is_written[tensor]) roles[tensor] = is_read[tensor] ? "intermediate" : "output";
+  }
+  return roles;
+}
+
 std::string accesses(const Workload& workload, const Einsum& einsum) {
   std::vector<std::string> outputs;
   std::vector<std::string> inputs;

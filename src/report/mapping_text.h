@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "polyfuse/spec/spec.h"
@@ -10,8 +11,10 @@ namespace polyfuse::report {
 /// The mapping as nested loops, and then the grids of its distributions. It is safe to send to a terminal.
 std::string mapping_text(const Workload& workload, const Architecture& architecture, const Mapping& mapping);
 
-// The words for its parts, which are not yet safe.
+// The words for the parts of a design, which are not yet safe.
 
+/// For each tensor, "input", "intermediate" or "output".
+std::vector<std::string_view> tensor_roles(const Workload& workload);
 /// Such as "Out[p] <- In[p + r], Taps[r]".
 std::string accesses(const Workload& workload, const Einsum& einsum);
 /// Such as "for m in tiles of 4, across Array.Lanes".

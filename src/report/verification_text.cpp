@@ -4,6 +4,7 @@
 
 #include "polyfuse/report/text.h"
 #include "polyfuse/report/verification.h"
+#include "report/escape.h"
 #include "report/table.h"
 #include "report/units.h"
 
@@ -12,16 +13,6 @@ namespace {
 
 using report::grouped;
 using report::Table;
-
-/// A fault may have several lines, such as a compiler's.
-std::string fault_text(std::string_view fault) {
-  std::string text = "  fault: ";
-  for (std::size_t end = 0; (end = fault.find('\n')) != std::string_view::npos;
-       fault.remove_prefix(end + 1)) {
-    text += printable(fault.substr(0, end)) + "\n    ";
-  }
-  return text + printable(fault) + "\n";
-}
 
 std::string outputs_text(const std::vector<OutputCheck>& outputs) {
   Table table("<<>><");
@@ -106,7 +97,8 @@ std::string verification_text(const Verification& verification) {
     if (!judge.device.empty()) text += fmt::format(" ({})", printable(judge.device));
     if (!judge.skipped.empty()) text += ": skipped, since " + printable(judge.skipped);
     text += '\n';
-    for (const std::string& fault : judge.faults) text += fault_text(fault);
+    for (const std::string& fault : judge.faults)
+      text += "  fault: " + report::printable_joined(fault, "\n    ") + "\n";
     if (!judge.outputs.empty()) text += outputs_text(judge.outputs);
     text += traffic_text(judge.traffic);
     text += costs_text(judge.conflicts, "Worst bank conflicts in", "Buffer", conflict_cells);

@@ -128,7 +128,16 @@ class Tiles(PageTest):
         self.open("evaluate", TEACHING, design, "--set", "TOKENS=131072", status=1)
         self.assertEqual(self.text(".step"), "Step 1 of 524,800: m #0, p #0 (the slider has the first 64)")
         self.assertEqual(self.tally("Scores"), {"new": 128 * 129 // 2})
-        self.assertRegex(self.text('[data-tensor="Scores"] .note'), "cells of 2 × 4.*M runs from 0 to 131071")
+        self.assertRegex(
+            self.text('[data-tensor="Scores"] .note'), "cells of 2 × 4.*Zoomed in, from M 0..131071"
+        )
+
+    def test_a_thin_halo_is_followed(self):
+        self.open("evaluate", "configs/arch/edge_npu.yaml", "configs/networks/vgg_front.yaml")
+        self.step_to(9)
+        self.assertEqual("".join(self.cells("Pool2", 12, 1)), "....kkN.....")
+        self.page.get_by_label("Follow the tile").uncheck()
+        self.assertEqual("".join(self.cells("Pool2", 56, 1)), "........kkN".ljust(56, "."))
 
     def test_without_fusion_it_shows_what_is_fetched(self):
         self.open("evaluate", *MLP, "--set", "FUSED=False")
@@ -188,6 +197,7 @@ class UnusualDesigns(PageTest):
     def test_one_that_does_not_fit(self):
         self.open("evaluate", *MLP, "--set", "buffer_bytes=512", status=1)
         self.assertEqual(self.headline("Fits"), "no")
+        self.assertIn("--set buffer_bytes=512", self.text("header p"))
         self.assertIn("'Buffer' holds 4096 bits but needs 18944", self.text(".alarm"))
         self.open("evaluate", *MLP, "--set", "buffer_bytes=0", status=1)
         self.assertIn("of 0 B, >100%", self.text("#occupancy"))

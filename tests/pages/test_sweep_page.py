@@ -118,6 +118,7 @@ class SweepPage(PageTest):
     def test_a_shard_and_a_condition_are_stated(self):
         self.open(*self.small, "--shard", "2/2", "--where", "ROWS > 4")
         self.assertEqual(self.text('[data-figure="Points"]'), "Points4kept of 12; a shard: 12 to 23 of 24")
+        self.assertIn("--where 'ROWS > 4'", self.text("header p"))
         self.open(*self.small, "--where", "ROWS > 99")
         self.assertIn("No point has figures", self.text("#plot"))
 

@@ -173,20 +173,24 @@ std::vector<Relation> first_steps(const Tiling& tiling, const ScenePlan& plan, T
   return steps;
 }
 
+/// Drops inputs, and then any, from the end. Returns how many.
+int trim(std::vector<Subject>& subjects) {
+  const auto before = std::ssize(subjects);
+  for (auto place = before - 1; place >= 0 && subjects.size() > kMostTensorsInScene; --place) {
+    if (subjects[place].role == TensorSteps::Role::Input) subjects.erase(subjects.begin() + place);
+  }
+  subjects.resize(std::min(subjects.size(), kMostTensorsInScene));
+  return static_cast<int>(before - std::ssize(subjects));
+}
+
 TileScene play(const Tiling& tiling, ScenePlan plan) {
   TileScene scene;
   for (int einsum = plan.einsums.first; einsum <= plan.einsums.last; ++einsum)
     scene.einsums.push_back(tiling.tree().einsums[einsum].number);
-  std::vector<Subject>& subjects = plan.subjects;
-  if (subjects.size() > kMostTensorsInScene) {
-    scene.tensors_left_out = static_cast<int>(subjects.size() - kMostTensorsInScene);
-    std::ranges::stable_partition(subjects,
-                                  [](const Subject& s) { return s.role == TensorSteps::Role::Fused; });
-    subjects.resize(kMostTensorsInScene);
-  }
+  scene.tensors_left_out = trim(plan.subjects);
   try {
     const std::vector<Relation> steps = first_steps(tiling, plan, scene);
-    for (const Subject& subject : subjects)
+    for (const Subject& subject : plan.subjects)
       scene.tensors.push_back(follow(tiling, subject, plan.keys, steps));
   } catch (const LimitError& error) {
     scene.tensors.clear();

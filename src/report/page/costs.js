@@ -36,7 +36,10 @@ function barChart(id, rows, unit, total) {
   const toggle = () => {
     showsAll = !showsAll;
     refill(bars, (showsAll ? rows : largest).map(bar));
-    refill(button, showsAll ? `Show the largest ${MOST_BARS}` : `These are the largest; show all ${count(rows.length)}`);
+    refill(
+      button,
+      showsAll ? `Show the largest ${MOST_BARS}` : `These are the largest; show all ${count(rows.length)}`,
+    );
   };
   const button = html("button", { class: "more", click: toggle });
   toggle();
@@ -49,7 +52,9 @@ function byComponent(values) {
 }
 
 function componentLines(values, unit) {
-  return byComponent(values).map(([name, value]) => pair([swatch(componentHue(name)), name], quantity(value, unit)));
+  return byComponent(values).map(([name, value]) =>
+    pair([swatch(componentHue(name)), name], quantity(value, unit)),
+  );
 }
 
 function energyCard() {
@@ -57,12 +62,25 @@ function energyCard() {
     name,
     value: cost.energy,
     marks: (longest) =>
-      stackedBar([[cost.dynamic_energy, componentHue(name)], [cost.leakage_energy, componentHue(name), 0.4]], longest),
-    lines: () => [pair("Actions", quantity(cost.dynamic_energy, "J")), pair("Leakage", quantity(cost.leakage_energy, "J"))],
+      stackedBar(
+        [
+          [cost.dynamic_energy, componentHue(name)],
+          [cost.leakage_energy, componentHue(name), 0.4],
+        ],
+        longest,
+      ),
+    lines: () => [
+      pair("Actions", quantity(cost.dynamic_energy, "J")),
+      pair("Leakage", quantity(cost.leakage_energy, "J")),
+    ],
   }));
   const einsums = DATA.einsums.map(({ name }) => {
     const { energy, component_energy: parts } = REPORT.einsums[name];
-    const marks = (longest) => stackedBar(byComponent(parts).map(([at, value]) => [value, componentHue(at)]), longest);
+    const marks = (longest) =>
+      stackedBar(
+        byComponent(parts).map(([at, value]) => [value, componentHue(at)]),
+        longest,
+      );
     return { name, value: energy, marks, lines: () => componentLines(parts, "J") };
   });
   return card(
@@ -73,15 +91,25 @@ function energyCard() {
     barChart("energy-by-component", components, "J", REPORT.energy),
     html("h3", {}, "By einsum"),
     barChart("energy-by-einsum", einsums, "J", REPORT.energy),
-    Object.values(REPORT.components).some((cost) => cost.leakage_energy > 0) && note("The pale end of a bar is leakage."),
-    REPORT.energy === null && note("The architecture does not give every cost, so some energies are unknown."),
+    Object.values(REPORT.components).some((cost) => cost.leakage_energy > 0) &&
+      note("The pale end of a bar is leakage."),
+    REPORT.energy === null &&
+      note("The architecture does not give every cost, so some energies are unknown."),
   );
 }
 
 function busyMarks({ latency, bottleneck, component_latency: parts }, longest) {
   const dot = ([name, busy]) =>
-    svg("circle", { class: "ringed", cx: `${(100 * busy) / longest}%`, cy: 6, r: 5, fill: componentHue(name) });
-  const dots = byComponent(parts).toSorted((a, b) => a[1] - b[1] || (a[0] === bottleneck) - (b[0] === bottleneck));
+    svg("circle", {
+      class: "ringed",
+      cx: `${(100 * busy) / longest}%`,
+      cy: 6,
+      r: 5,
+      fill: componentHue(name),
+    });
+  const dots = byComponent(parts).toSorted(
+    (a, b) => a[1] - b[1] || (a[0] === bottleneck) - (b[0] === bottleneck),
+  );
   return [stackedBar([[latency, componentHue(bottleneck), 0.3]], longest), dots.map(dot)];
 }
 
@@ -94,7 +122,10 @@ function latencyCard() {
   }));
   const einsums = DATA.einsums.map(({ name }) => {
     const cost = REPORT.einsums[name];
-    const lines = () => [pair("Bottleneck", cost.bottleneck ?? "none"), componentLines(cost.component_latency, "s")];
+    const lines = () => [
+      pair("Bottleneck", cost.bottleneck ?? "none"),
+      componentLines(cost.component_latency, "s"),
+    ];
     return { name, value: cost.latency, marks: (longest) => busyMarks(cost, longest), lines };
   });
   return card(
@@ -107,7 +138,8 @@ function latencyCard() {
     barChart("latency-by-einsum", einsums, "s", REPORT.latency),
     note(
       "A dot is a component's busy time, and an einsum lasts until the last.",
-      REPORT.pipelines.length > 0 && " The stages of a pipeline overlap, so einsums may add up to more than the whole.",
+      REPORT.pipelines.length > 0 &&
+        " The stages of a pipeline overlap, so einsums may add up to more than the whole.",
     ),
   );
 }

@@ -6,7 +6,9 @@
 
 namespace polyfuse::report {
 
-std::string html_document(const Json& data, std::initializer_list<std::string_view> scripts) {
+std::string html_document(Json data, std::string_view caption,
+                          std::initializer_list<std::string_view> scripts) {
+  data["caption"] = json_text(caption);
   // Users' text is in the page only as JSON, and without a '<' nothing there can end its element.
   std::string inert;
   for (const char c : data.dump()) c == '<' ? inert.append("\\u003c") : inert.append(1, c);

@@ -26,14 +26,19 @@ function refill(element, ...children) {
   return filled(element, {}, children);
 }
 
-const hue = (number) => `var(--hue${number % 8})`;
+const hue = (number) =>
+  number < 8 ? `var(--hue${number})` : `color-mix(in srgb, var(--hue${number % 8}) 55%, var(--ink))`;
 const note = (...text) => html("p", { class: "note" }, text);
 const swatch = (colour) => html("span", { class: "swatch", style: { background: colour } });
 const pair = (name, value) => html("div", { class: "pair" }, html("span", {}, name), html("span", {}, value));
 const row = (kind, ...cards) => html("div", { class: `row ${kind}` }, cards);
 
 function legend(entries) {
-  return html("div", { class: "legend" }, entries.map(([colour, name]) => html("span", {}, swatch(colour), name)));
+  return html(
+    "div",
+    { class: "legend" },
+    entries.map(([colour, name]) => html("span", {}, swatch(colour), name)),
+  );
 }
 
 function card(id, title, controls, ...content) {
@@ -42,7 +47,11 @@ function card(id, title, controls, ...content) {
 }
 
 function headline(name, value, detail, tone) {
-  const parts = [html("span", { class: "soft" }, name), html("b", { class: tone }, value), html("small", {}, detail)];
+  const parts = [
+    html("span", { class: "soft" }, name),
+    html("b", { class: tone }, value),
+    html("small", {}, detail),
+  ];
   return html("div", { class: "figure", "data-figure": name }, parts);
 }
 
@@ -53,13 +62,25 @@ function chooser(label, names, chosen, choose) {
   return html("label", {}, label, html("select", { "aria-label": label, change }, options));
 }
 
-function pageHeader(subtitle) {
+function checkbox(label, checked, set) {
+  return html(
+    "label",
+    {},
+    html("input", { type: "checkbox", checked, change: (event) => set(event.target.checked) }),
+    label,
+  );
+}
+
+function pageHeader() {
   const root = document.documentElement.style;
   const switchTheme = () => {
-    const isDark = root.colorScheme ? root.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    const isDark = root.colorScheme
+      ? root.colorScheme === "dark"
+      : matchMedia("(prefers-color-scheme: dark)").matches;
     root.colorScheme = isDark ? "light" : "dark";
   };
   document.title = `${DATA.title} · polyfuse`;
+  const subtitle = [...DATA.files, DATA.caption].filter(Boolean).join(" · ");
   const titles = html("div", {}, html("h1", {}, DATA.title), html("p", { class: "soft" }, subtitle));
   return html("header", {}, titles, html("button", { click: switchTheme }, "Light / dark"));
 }
@@ -76,12 +97,16 @@ function showTooltip(event, title, lines) {
 
 /** The attributes that give an element a tooltip. `lines` is called only when it shows. */
 function tip(title, lines) {
-  return { pointermove: (event) => showTooltip(event, title, lines()), pointerleave: () => (tooltip.hidden = true) };
+  return {
+    pointermove: (event) => showTooltip(event, title, lines()),
+    pointerleave: () => (tooltip.hidden = true),
+  };
 }
 
 // A chart is drawn at the width that it has, so that its text keeps one size.
 const widthWatcher = new ResizeObserver((entries) => {
-  for (const { target } of entries) requestAnimationFrame(() => target.drawnAt !== target.clientWidth && target.redraw());
+  for (const { target } of entries)
+    requestAnimationFrame(() => target.drawnAt !== target.clientWidth && target.redraw());
 });
 
 /** `draw` gets the width and gives the content. The element has `redraw()`. */

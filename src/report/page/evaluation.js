@@ -3,9 +3,12 @@
 function headlines() {
   const total = (key) => sum(Object.values(REPORT.einsums).map((einsum) => einsum[key]));
   const [computes, recomputes] = [total("computes"), total("recomputes")];
-  const perOperation = REPORT.energy !== null && computes > 0 && `${quantity(REPORT.energy / computes, "J")} an operation`;
+  const perOperation =
+    REPORT.energy !== null && computes > 0 && `${quantity(REPORT.energy / computes, "J")} an operation`;
   const rate = REPORT.latency > 0 && quantity(computes / REPORT.latency, "op/s");
-  const limited = Object.entries(REPORT.memories).filter(([, { size_bits: size, fullest }]) => size !== null && fullest);
+  const limited = Object.entries(REPORT.memories).filter(
+    ([, { size_bits: size, fullest }]) => size !== null && fullest,
+  );
   const usages = limited.map(([name, { usage }]) => [name, usage ?? Infinity]).sort((a, b) => b[1] - a[1]);
   const bottleneck = REPORT.bottleneck ?? (REPORT.latency === null ? "unknown" : "none");
   return html(
@@ -13,7 +16,11 @@ function headlines() {
     { class: "figures" },
     headline("Energy", quantity(REPORT.energy, "J"), perOperation),
     headline("Latency", quantity(REPORT.latency, "s"), rate),
-    headline("Bottleneck", bottleneck, REPORT.bottleneck && `for ${percent(DATA.bottleneck_share)} of the time`),
+    headline(
+      "Bottleneck",
+      bottleneck,
+      REPORT.bottleneck && `for ${percent(DATA.bottleneck_share)} of the time`,
+    ),
     headline("Computes", compact(computes), `${recomputes > 0 ? compact(recomputes) : "none"} recomputed`),
     headline(
       "Fits",
@@ -32,13 +39,21 @@ function messages(lines, noun) {
 
 mount(
   document.body,
-  pageHeader(DATA.files.join(" · ")),
+  pageHeader(),
   headlines(),
   !REPORT.fits &&
-    row("", html("section", { class: "card alarm" }, html("h2", { class: "bad" }, "It does not fit"), html("pre", {}, DATA.overflows))),
+    row(
+      "",
+      html(
+        "section",
+        { class: "card alarm" },
+        html("h2", { class: "bad" }, "It does not fit"),
+        html("pre", {}, DATA.overflows),
+      ),
+    ),
   messages(REPORT.warnings, "warning"),
   messages(REPORT.constraint_violations, "constraint violation"),
   row("thirds", mappingCard(), tilesCard()),
   row("halves", energyCard(), latencyCard()),
-  row("halves", occupancyCard(), rooflineCard()),
+  row("thirds", rooflineCard(), occupancyCard()),
 );

@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <set>
 
@@ -7,11 +5,11 @@
 #include "page_files.h"
 #include "polyfuse/cost/shares.h"
 #include "polyfuse/driver/driver.h"
-#include "polyfuse/explore/tile_steps.h"
 #include "polyfuse/report/page.h"
 #include "polyfuse/report/text.h"
 #include "report/mapping_text.h"
 #include "report/page/document.h"
+#include "report/page/tiles_data.h"
 
 // What the scripts need beside the JSON report. Einsums are listed in tree order.
 
@@ -20,30 +18,6 @@ namespace report {
 namespace {
 
 constexpr std::size_t kMostShares = 24;
-
-Json tile_part(const TilePart& part) {
-  const auto sides = [](const std::array<Range, 2>& rectangle) {
-    return Json::array({rectangle[0].first, rectangle[0].last, rectangle[1].first, rectangle[1].last});
-  };
-  return {{"values", number(part.values)},
-          {"rectangles", list_of(part.rectangles, sides)},
-          {"grain", part.grain}};
-}
-
-Json tile_frame(const TileFrame& frame) {
-  Object parts;
-  for (const auto& [name, part] : {std::pair{"padding", &frame.padding},
-                                   {"retained", &frame.retained},
-                                   {"repeated", &frame.repeated},
-                                   {"new", &frame.fresh}}) {
-    if (part->values != 0) parts.add(name, tile_part(*part));
-  }
-  // As text, since a script's numbers would round an index past 2^53.
-  const auto range = [](Range r) {
-    return r.first == r.last ? std::to_string(r.first) : fmt::format("{}..{}", r.first, r.last);
-  };
-  return {{"box", list_of(frame.box, range)}, {"is_box", frame.is_box}, {"parts", parts.take()}};
-}
 
 class PageWriter {
  public:
@@ -71,7 +45,7 @@ class PageWriter {
         .add("memories",
              list_of(evaluation_.memories, [&](const MemoryUse& use) { return memory(use.component); }))
         .add("mapping", chain(mapping.root))
-        .add("tiles", tiles(step_through_tiles(spec_)))
+        .add("tiles", tiles_data(spec_))
         .take();
   }
 
@@ -115,17 +89,8 @@ class PageWriter {
 
   /// Of each holder's tensor.
   Json roles() const {
-    std::set<int> read;
-    std::set<int> written;
-    for (const Einsum& einsum : workload_.einsums) {
-      for (const Operand& operand : einsum.operands)
-        (operand.is_output ? written : read).insert(operand.tensor);
-    }
-    return list_of(counts_.holders, [&](const HolderCounts& holder) {
-      return !written.contains(holder.tensor) ? "input"
-             : read.contains(holder.tensor)   ? "intermediate"
-                                              : "output";
-    });
+    const std::vector<std::string_view> roles = tensor_roles(workload_);
+    return list_of(counts_.holders, [&](const HolderCounts& holder) { return roles[holder.tensor]; });
   }
 
   /// The largest, with those that live longest in front, so that they lie still at the bottom of the chart.
@@ -217,46 +182,6 @@ class PageWriter {
     return whole.add("branches", std::move(branches)).take();
   }
 
-  Json tensor_steps(const TensorSteps& steps) const {
-    constexpr std::array kRoles = {"input", "fused", "output"};
-    const Tensor& tensor = workload_.tensors[steps.tensor];
-    const auto axis = [&](int rank) -> Json {
-      const Range extent = rank < 0 ? Range() : steps.extent[rank];
-      return {{"rank", rank < 0 ? Json() : json_text(tensor.ranks[rank])},
-              {"first", extent.first},
-              {"last", extent.last}};
-    };
-    return {{"name", json_text(tensor.name)},
-            {"role", kRoles.at(static_cast<std::size_t>(steps.role))},
-            {"component", component_name(steps.component)},
-            {"is_held", architecture_.components[steps.component].kind == ComponentKind::Memory},
-            {"ranks", list_of(tensor.ranks, json_text)},
-            {"axes", list_of(steps.ranks, axis)},
-            {"frames", list_of(steps.frames, tile_frame)}};
-  }
-
-  Json scene(const TileScene& scene) const {
-    const auto loop = [](const SteppedLoop& stepped) -> Json {
-      return {{"variable", json_text(stepped.variable)},
-              {"number", stepped.number},
-              {"spatial", stepped.is_spatial}};
-    };
-    return {
-        {"einsums", list_of(scene.einsums, [&](int einsum) { return einsum_name(einsum); })},
-        {"loops", list_of(scene.loops, loop)},
-        {"steps", number(scene.steps)},
-        {"iterations", scene.iterations},
-        {"tensors", list_of(scene.tensors, [&](const TensorSteps& steps) { return tensor_steps(steps); })},
-        {"tensors_left_out", scene.tensors_left_out},
-        {"failure", json_text(scene.failure)}};
-  }
-
-  Json tiles(const TileSteps& steps) const {
-    return {{"scenes", list_of(steps.scenes, [&](const TileScene& one) { return scene(one); })},
-            {"scenes_left_out", steps.scenes_left_out},
-            {"failure", json_text(steps.failure)}};
-  }
-
   const Spec& spec_;
   const Workload& workload_;
   const Architecture& architecture_;
@@ -269,10 +194,10 @@ class PageWriter {
 }  // namespace
 }  // namespace report
 
-std::string evaluation_page(const Spec& spec, const Evaluation& evaluation) {
+std::string evaluation_page(const Spec& spec, const Evaluation& evaluation, std::string_view caption) {
   using namespace report;
   return html_document(
-      PageWriter(spec, evaluation).whole(),
+      PageWriter(spec, evaluation).whole(), caption,
       {kCostsScript, kTreeScript, kOccupancyScript, kRooflineScript, kTilesScript, kEvaluationScript});
 }
 

@@ -1,7 +1,7 @@
 // What each memory holds during each einsum.
 
 const ROLES = { input: hue(0), intermediate: hue(2), output: hue(3) };
-const OCCUPANCY = { left: 66, top: 8, height: 76 };
+const OCCUPANCY = { left: 66, top: 8, height: 104 };
 
 /** Joins the share of a holder over the einsums through which it lies at one height. */
 function occupancyBlocks(turns) {
@@ -13,7 +13,8 @@ function occupancyBlocks(turns) {
     for (const [holder, size] of [...shares, [null, bits - sum(shares.map(([, size]) => size))]]) {
       const block = latest.get(holder);
       if (block?.end === turn && block.base === base && block.size === size) block.end += 1;
-      else if (size > 0) latest.set(holder, blocks[blocks.push({ holder, base, size, start: turn, end: turn + 1 }) - 1]);
+      else if (size > 0)
+        latest.set(holder, blocks[blocks.push({ holder, base, size, start: turn, end: turn + 1 }) - 1]);
       base += size;
     }
   });
@@ -25,7 +26,9 @@ function occupancyLines({ bits, size, shares }) {
   const others = bits - sum(largest.map(([, held]) => held));
   return [
     pair("Held", `${bytes(bits)} of ${bytes(size)}`),
-    largest.map(([at, held]) => pair([swatch(ROLES[DATA.roles[at]]), REPORT.holders[at].tensor], bytes(held))),
+    largest.map(([at, held]) =>
+      pair([swatch(ROLES[DATA.roles[at]]), REPORT.holders[at].tensor], bytes(held)),
+    ),
     others > 0 && pair("Others", bytes(others)),
   ];
 }
@@ -44,16 +47,21 @@ function occupancyPicture({ name, turns }, width) {
   const { left, top, height } = OCCUPANCY;
   const peak = greatest(turns.map(({ bits }) => bits));
   // A size far above the peak would flatten the picture.
-  const showsSize = ({ size }) => size !== null && size <= 8 * peak;
+  const showsSize = ({ size }) => size !== null && size <= 4 * peak;
   const ceiling = greatest([peak, ...turns.filter(showsSize).map(({ size }) => size)]);
   const x = scale({ ends: [0, turns.length] }, left, width - 1);
   const y = scale({ ends: [0, ceiling] }, top + height, top);
   const blocks = occupancyBlocks(turns).map(({ holder, base, size, start, end }) => {
-    const box = { x: x(start), y: y(base + size), width: x(end) - x(start), height: y(base) - y(base + size) };
+    const box = {
+      x: x(start),
+      y: y(base + size),
+      width: x(end) - x(start),
+      height: y(base) - y(base + size),
+    };
     const fill = holder === null ? "var(--faint)" : ROLES[DATA.roles[holder]];
     const label = holder !== null && box.height >= 12 && fitted(REPORT.holders[holder].tensor, box.width - 8);
     return [
-      svg("rect", { ...box, fill, class: box.width > 5 && box.height > 2.5 && "ringed" }),
+      svg("rect", { ...box, fill, class: box.width > 5 && box.height > 2.5 && "parted" }),
       label && svg("text", { class: "inside", x: box.x + 5, y: box.y + box.height / 2 + 4 }, label),
     ];
   });
@@ -64,13 +72,20 @@ function occupancyPicture({ name, turns }, width) {
   const targets = turns.map((held, turn) => {
     const title = `${name} during ${DATA.einsums[turn].name}`;
     const box = { x: x(turn), y: top, width: x(1) - x(0), height };
-    return svg("rect", { ...box, class: "turn", fill: "transparent", ...tip(title, () => occupancyLines(held)) });
+    return svg("rect", {
+      ...box,
+      class: "turn",
+      fill: "transparent",
+      ...tip(title, () => occupancyLines(held)),
+    });
   });
   return svg(
     "svg",
     { width, height: top + height + 18, role: "img", "aria-label": `Occupancy of ${name}` },
     svg("rect", { class: "plane", x: left, y: top, width: width - 1 - left, height }),
-    [0, ceiling].map((bits) => svg("text", { x: left - 6, y: y(bits) + 4, "text-anchor": "end" }, bytes(bits))),
+    [0, ceiling].map((bits) =>
+      svg("text", { x: left - 6, y: y(bits) + 4, "text-anchor": "end" }, bytes(bits)),
+    ),
     blocks,
     turns.some(showsSize) && svg("path", { class: "limit", d: limit.join("") }),
     einsumLabels(x, top + height + 14),
@@ -82,13 +97,33 @@ function occupancyCard() {
   const memories = DATA.memories.map((memory) => {
     const { size_bits: size, usage, fits, fullest } = REPORT.memories[memory.name];
     const held = bytes(fullest?.bits ?? 0);
-    const verdict = size === null ? `${held}; no limit` : `${held} of ${bytes(size)}, ${percent(usage ?? Infinity)}`;
-    const heading = pair(html("b", {}, memory.name), html("span", { class: !fits && "bad" }, verdict));
-    return html("div", { class: "memory" }, heading, fullest && chart((width) => occupancyPicture(memory, width)));
+    const verdict =
+      size === null ? `${held}; no limit` : `${held} of ${bytes(size)}, ${percent(usage ?? Infinity)}`;
+    const heading = html(
+      "p",
+      {},
+      html("b", {}, memory.name),
+      html("span", { class: fits ? "soft" : "bad" }, ` ${verdict}`),
+    );
+    return html(
+      "div",
+      { class: "memory" },
+      heading,
+      fullest && chart((width) => occupancyPicture(memory, width)),
+    );
   });
   const kinds = Object.entries(ROLES).map(([role, colour]) => [colour, role]);
   const isCut = ({ bits, shares }) => bits > sum(shares.map(([, size]) => size));
   if (DATA.memories.some(({ turns }) => turns.some(isCut))) kinds.push(["var(--faint)", "smaller holders"]);
-  const caption = note("For one instance. The dashed line is the size, where that is at most 8 times the peak.");
-  return card("occupancy", "Occupancy over the einsums", null, memories, legend(kinds), caption);
+  const caption = note(
+    "For one instance. The dashed line is the size, where that is at most 4 times the peak.",
+  );
+  return card(
+    "occupancy",
+    "Occupancy over the einsums",
+    null,
+    html("div", { class: DATA.einsums.length <= 6 && "memories" }, memories),
+    legend(kinds),
+    caption,
+  );
 }

@@ -24,13 +24,27 @@ function computeRoofs() {
 function roofLines({ x, y, right }, across, up, memory, bandwidth, roofs) {
   const onSlope = (rate) => Math.min(Math.max(rate / bandwidth, across.ends[0]), across.ends[1]);
   const lines = roofs.map(([name, rate]) => [
-    svg("path", { class: "roof", d: `M${x(bandwidth > 0 ? onSlope(rate) : across.ends[0])} ${y(rate)}H${right}` }),
-    svg("text", { class: "strong outlined", x: right - 6, y: y(rate) - 9, "text-anchor": "end" }, `${fitted(name, 110)} ${quantity(rate, "op/s")}`),
+    svg("path", {
+      class: "roof",
+      d: `M${x(bandwidth > 0 ? onSlope(rate) : across.ends[0])} ${y(rate)}H${right}`,
+    }),
+    svg(
+      "text",
+      { class: "strong outlined", x: right - 6, y: y(rate) - 9, "text-anchor": "end" },
+      `${fitted(name, 110)} ${quantity(rate, "op/s")}`,
+    ),
   ]);
   if (!(bandwidth > 0)) return lines;
-  const [from, to] = [up.ends[0], roofs[0]?.[1] ?? up.ends[1]].map(onSlope).map((at) => [x(at), y(at * bandwidth)]);
+  const [from, to] = [up.ends[0], roofs[0]?.[1] ?? up.ends[1]]
+    .map(onSlope)
+    .map((at) => [x(at), y(at * bandwidth)]);
   const degrees = (Math.atan2(to[1] - from[1], to[0] - from[0]) * 180) / Math.PI;
-  const label = { class: "strong outlined", transform: `translate(${from}) rotate(${degrees})`, x: 20, y: -7 };
+  const label = {
+    class: "strong outlined",
+    transform: `translate(${from}) rotate(${degrees})`,
+    x: 20,
+    y: -7,
+  };
   return [
     lines,
     svg("path", { class: "roof", d: `M${from}L${to}` }),
@@ -45,7 +59,8 @@ function pointLabels(spots, { left, right, bottom }) {
     const text = fitted(name, 120);
     const half = (text.length * CHARACTER_WIDTH) / 2 + 2;
     const x = Math.min(Math.max(cx, left + half), right - half);
-    const isFree = (y) => placed.every((other) => Math.abs(other.y - y) >= 12 || Math.abs(other.x - x) >= other.half + half);
+    const isFree = (y) =>
+      placed.every((other) => Math.abs(other.y - y) >= 12 || Math.abs(other.x - x) >= other.half + half);
     const y = [19, 32, 45, 58].map((drop) => cy + drop).find((y) => y < bottom && isFree(y));
     if (y === undefined) return null;
     placed.push({ x, y, half });
@@ -64,10 +79,24 @@ function rooflinePicture(memory, width) {
   const ends = [least(intensities) / 10, greatest(intensities) * 6];
   const rates = [...points.map(({ rate }) => rate), ...roofs.map(([, rate]) => rate)];
   if (bandwidth > 0) rates.push(4 * ends[0] * bandwidth);
-  const across = { ends, isLog: true, format: (value) => (value < 1 ? rounded(value) : quantity(value)), title: `Operations per byte of ${memory.name}` };
-  const up = { ends: [least(rates) / 4, greatest(rates) * 2.5], isLog: true, format: (value) => quantity(value), title: "Operations per second" };
-  const frame = plotFrame(width, 340, across, up);
-  const spots = points.map((point) => ({ ...point, cx: Math.min(frame.x(point.intensity), frame.right), cy: frame.y(point.rate) }));
+  const across = {
+    ends,
+    isLog: true,
+    format: (value) => (value < 1 ? rounded(value) : quantity(value)),
+    title: `Operations per byte of ${memory.name}`,
+  };
+  const up = {
+    ends: [least(rates) / 4, greatest(rates) * 2.5],
+    isLog: true,
+    format: (value) => quantity(value),
+    title: "Operations per second",
+  };
+  const frame = plotFrame(width, 330, across, up);
+  const spots = points.map((point) => ({
+    ...point,
+    cx: Math.min(frame.x(point.intensity), frame.right),
+    cy: frame.y(point.rate),
+  }));
   const marks = spots.map(({ name, bottleneck, moved, intensity, rate, cx, cy }) => {
     const lines = () => [
       pair("Rate", quantity(rate, "op/s")),
@@ -76,7 +105,9 @@ function rooflinePicture(memory, width) {
       pair("Bottleneck", bottleneck),
     ];
     const look = { class: "ringed point", fill: componentHue(bottleneck), ...tip(name, lines) };
-    return moved > 0 ? svg("circle", { cx, cy, r: 6, ...look }) : svg("path", { d: `M${cx - 5} ${cy - 7}l12 7l-12 7z`, ...look });
+    return moved > 0
+      ? svg("circle", { cx, cy, r: 6, ...look })
+      : svg("path", { d: `M${cx - 5} ${cy - 7}l12 7l-12 7z`, ...look });
   });
   const labels = spots.length <= MOST_LABELLED_POINTS && pointLabels(spots, frame);
   const bottlenecks = DATA.components.filter((name) => points.some(({ bottleneck }) => bottleneck === name));
@@ -102,5 +133,15 @@ function rooflineCard() {
     chosen = place;
     picture.redraw();
   };
-  return card("roofline", "Roofline", chooser("Memory", memories.map(({ name }) => name), chosen, choose), picture);
+  return card(
+    "roofline",
+    "Roofline",
+    chooser(
+      "Memory",
+      memories.map(({ name }) => name),
+      chosen,
+      choose,
+    ),
+    picture,
+  );
 }

@@ -10,11 +10,14 @@ function quantity(value, unit = "", digits = 3) {
   const near = Number(value.toPrecision(digits));
   const power = near === 0 ? 0 : Math.floor(Number(near.toExponential().split("e")[1]) / 3);
   const prefix = ["a", "f", "p", "n", "µ", "m", "", "k", "M", "G", "T", "P", "E"][power + 6];
-  return (prefix === undefined ? `${near} ${unit}` : `${rounded(near / 1000 ** power, digits)} ${prefix}${unit}`).trim();
+  return (
+    prefix === undefined ? `${near} ${unit}` : `${rounded(near / 1000 ** power, digits)} ${prefix}${unit}`
+  ).trim();
 }
 
 /** Every digit, unless a double has lost some. */
-const count = (value) => (Number.isSafeInteger(value) ? value.toLocaleString("en-US") : `≈ ${quantity(value)}`);
+const count = (value) =>
+  Number.isSafeInteger(value) ? value.toLocaleString("en-US") : `≈ ${quantity(value)}`;
 const compact = (value) => (value < 1e6 ? count(value) : quantity(value));
 const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 
@@ -47,7 +50,9 @@ function fitted(text, width) {
 function evenTicks(low, high, wanted, isBinary) {
   const rough = (high - low) / wanted;
   const decade = 10 ** Math.floor(Math.log10(rough));
-  const step = isBinary ? 2 ** Math.ceil(Math.log2(rough)) : decade * [1, 2, 5, 10].find((n) => n * decade >= rough);
+  const step = isBinary
+    ? 2 ** Math.ceil(Math.log2(rough))
+    : decade * [1, 2, 5, 10].find((n) => n * decade >= rough);
   const first = Math.ceil(low / step);
   const ticks = Array.from({ length: Math.floor(wanted) + 2 }, (_, place) => (first + place) * step);
   return ticks.filter((tick) => tick <= high);
@@ -58,7 +63,8 @@ function logTicks(low, high, wanted, isBinary) {
   const base = isBinary ? 2 : 10;
   const [first, last] = [low, high].map((end) => Math.floor(Math.log(end) / Math.log(base)));
   const powers = Math.log(high / low) / Math.log(base);
-  const factors = !isBinary && 3 * powers <= Math.max(wanted, 4) ? [1, 2, 5] : !isBinary && powers < 2.2 ? [1, 3] : [1];
+  const factors =
+    !isBinary && 3 * powers <= Math.max(wanted, 4) ? [1, 2, 5] : !isBinary && powers < 2.2 ? [1, 3] : [1];
   const ticks = [];
   for (let power = first; power <= last; power += Math.ceil(powers / wanted)) {
     ticks.push(...factors.map((factor) => factor * base ** power));
@@ -101,7 +107,12 @@ function plotFrame(width, height, across, up) {
   const upTicks = labelledTicks(up, (bottom - top) / 45);
   const left = 12 + CHARACTER_WIDTH * greatest([4, ...upTicks.map(([, label]) => label.length)]);
   const [x, y] = [scale(across, left, right), scale(up, bottom, top)];
-  const picture = svg("svg", { width, height, role: "img", "aria-label": `${up.title} against ${across.title}` });
+  const picture = svg("svg", {
+    width,
+    height,
+    role: "img",
+    "aria-label": `${up.title} against ${across.title}`,
+  });
   for (const [tick, label] of upTicks) {
     picture.append(
       svg("path", { class: "grid", d: `M${left} ${y(tick)}H${right}` }),
@@ -119,7 +130,11 @@ function plotFrame(width, height, across, up) {
   picture.append(
     svg("path", { class: "grid", d: `M${left} ${top}H${right}V${bottom}H${left}Z` }),
     svg("text", { class: "strong", x: 0, y: 12 }, fitted(up.title, width)),
-    svg("text", { class: "strong", x: right, y: height - 4, "text-anchor": "end" }, fitted(across.title, right)),
+    svg(
+      "text",
+      { class: "strong", x: right, y: height - 4, "text-anchor": "end" },
+      fitted(across.title, right),
+    ),
   );
   return { picture, x, y, left, right, top, bottom };
 }

@@ -9,7 +9,9 @@ const named = (name) => COLUMNS.findIndex((column) => column.name === name);
 const VARIED = DATA.names.map((_, place) => place + 1);
 const ROWS = [...DATA.front, ...DATA.fitting, ...DATA.overflowing];
 const isNumber = (cell) => typeof cell === "number";
-const PLOTTABLE = COLUMNS.map((_, column) => column).filter((column) => ROWS.some((row) => isNumber(row[column])));
+const PLOTTABLE = COLUMNS.map((_, column) => column).filter((column) =>
+  ROWS.some((row) => isNumber(row[column])),
+);
 const differs = (column) => ROWS.some((row) => row[column] !== ROWS[0][column]);
 
 function figureText(column, value, digits = 3) {
@@ -31,19 +33,27 @@ const ramp = (part) => `color-mix(in oklch, var(--hue1) ${100 * part}%, var(--hu
 function colouring(column) {
   if (column === undefined) return { of: () => hue(0), legend: [] };
   const examples = new Map(ROWS.map((row) => [row[column], row]));
-  const values = [...examples.keys()].sort((a, b) => (isNumber(a) && isNumber(b) ? a - b : String(a).localeCompare(b)));
+  const values = [...examples.keys()].sort((a, b) =>
+    isNumber(a) && isNumber(b) ? a - b : String(a).localeCompare(b),
+  );
   const isFew = values.length <= MOST_COLOURS;
-  const colourAt = (place) => (isFew ? hue(place) : ramp(Math.round((place / (values.length - 1)) * RAMP_STEPS) / RAMP_STEPS));
+  const colourAt = (place) =>
+    isFew ? hue(place) : ramp(Math.round((place / (values.length - 1)) * RAMP_STEPS) / RAMP_STEPS);
   const colours = new Map(values.map((value, place) => [value, colourAt(place)]));
-  const listed = isFew ? values : [0, 0.25, 0.5, 0.75, 1].map((part) => values[Math.round(part * (values.length - 1))]);
-  const legend = listed.map((value) => [colours.get(value), `${COLUMNS[column].name} = ${cellText(examples.get(value), column)}`]);
+  const listed = isFew
+    ? values
+    : [0, 0.25, 0.5, 0.75, 1].map((part) => values[Math.round(part * (values.length - 1))]);
+  const legend = listed.map((value) => [
+    colours.get(value),
+    `${COLUMNS[column].name} = ${cellText(examples.get(value), column)}`,
+  ]);
   return { of: (row) => colours.get(row[column]), legend };
 }
 
-/** It is logarithmic if its values are positive and span more than a factor of 20. */
+/** It is logarithmic if its values are positive and span more than a factor of 8. */
 function axisOf(column, rows) {
   const values = rows.map((row) => row[column]);
-  const isLog = least(values) > 0 && greatest(values) > 20 * least(values);
+  const isLog = least(values) > 0 && greatest(values) > 8 * least(values);
   const { name, unit } = COLUMNS[column];
   return {
     ends: endsAround(values, isLog),
@@ -62,21 +72,31 @@ function dots(kind, rows, spot, colourOf, look) {
     const colour = colourOf(row);
     paths.set(colour, `${paths.get(colour) ?? ""}M${spot(row).map((at) => at.toFixed(1))}h0`);
   }
-  return [...paths].map(([stroke, d]) => svg("path", { class: `dots ${kind}`, d, style: { stroke }, ...look }));
+  return [...paths].map(([stroke, d]) =>
+    svg("path", { class: `dots ${kind}`, d, style: { stroke }, ...look }),
+  );
 }
 
 /** The edge of what the front beats, if the axes are its two objectives. */
 function staircase(front, spot, { across, up }) {
   const goal = (column) => DATA.objectives.find((objective) => objective.column === column);
-  if (DATA.objectives.length !== 2 || across === up || !goal(across) || !goal(up) || front.length < 2) return null;
+  if (DATA.objectives.length !== 2 || across === up || !goal(across) || !goal(up) || front.length < 2)
+    return null;
   const corners = front.map(spot).sort((a, b) => (goal(across).is_maximized ? b[0] - a[0] : a[0] - b[0]));
-  const d = `M${corners[0]}${corners.slice(1).map(([x, y]) => `H${x}V${y}`).join("")}`;
+  const d = `M${corners[0]}${corners
+    .slice(1)
+    .map(([x, y]) => `H${x}V${y}`)
+    .join("")}`;
   return svg("path", { class: "roof", d, style: { strokeWidth: 1.25 } });
 }
 
 function pointLines(row) {
   const shown = COLUMNS.map((_, column) => column).filter((column) => column > 0 && row[column] !== null);
-  const isNews = (column) => VARIED.includes(column) || COLUMNS[column].unit === "J" || COLUMNS[column].unit === "s" || differs(column);
+  const isNews = (column) =>
+    VARIED.includes(column) ||
+    COLUMNS[column].unit === "J" ||
+    COLUMNS[column].unit === "s" ||
+    differs(column);
   return shown.filter(isNews).map((column) => pair(COLUMNS[column].name, cellText(row, column)));
 }
 
@@ -133,7 +153,8 @@ function scatter(choice, width) {
 
 function thinning() {
   const { totals } = DATA;
-  const part = (rows, total, what, how) => rows.length < total && `Of the ${count(total)} ${what}, ${count(rows.length)} are drawn, ${how}. `;
+  const part = (rows, total, what, how) =>
+    rows.length < total && `Of the ${count(total)} ${what}, ${count(rows.length)} are drawn, ${how}. `;
   return [
     part(DATA.front, totals.front, "points of the front", "evenly spaced along it"),
     part(DATA.fitting, totals.fitting - totals.front, "other points that fit", "as a uniform sample"),
@@ -146,13 +167,17 @@ function firstAxes() {
   const goals = DATA.objectives.map(({ column }) => column).filter((column) => PLOTTABLE.includes(column));
   const others = PLOTTABLE.filter((column) => column > 0 && !goals.includes(column) && differs(column));
   if (goals.length >= 2) return goals;
-  return goals.length === 1 ? [others[0] ?? 0, goals[0]] : [others.at(-2) === undefined ? 0 : others[0], others.at(-1) ?? 0];
+  return goals.length === 1
+    ? [others[0] ?? 0, goals[0]]
+    : [others.at(-2) === undefined ? 0 : others[0], others.at(-1) ?? 0];
 }
 
 function plotCard() {
   if (ROWS.length === 0) return card("plot", "Points", null, note("No point has figures to plot."));
   const [across, up] = firstAxes();
-  const choice = { across, up, colour: VARIED.find(differs), showsOverflowing: true };
+  const colour =
+    VARIED.filter(differs).find((column) => column !== across && column !== up) ?? VARIED.find(differs);
+  const choice = { across, up, colour, showsOverflowing: true };
   const picture = chart((width) => scatter(choice, width));
   const set = (key, value) => {
     choice[key] = value;
@@ -162,34 +187,49 @@ function plotCard() {
     const names = columns.map((column) => COLUMNS[column]?.name ?? "nothing");
     return chooser(label, names, columns.indexOf(choice[key]), (place) => set(key, columns[place]));
   };
-  const change = (event) => set("showsOverflowing", event.target.checked);
   const controls = html(
     "div",
     { class: "controls" },
     pick("Across", "across", PLOTTABLE),
     pick("Up", "up", PLOTTABLE),
     pick("Colour", "colour", [undefined, ...VARIED]),
-    DATA.overflowing.length > 0 && html("label", {}, html("input", { type: "checkbox", checked: true, change }), "Points that do not fit"),
+    DATA.overflowing.length > 0 &&
+      checkbox("Points that do not fit", true, (shows) => set("showsOverflowing", shows)),
   );
   return card("plot", "Points", controls, picture);
 }
 
 function frontCard() {
-  if (DATA.front.length === 0) return card("front", "The front", null, note("No point fits and has a number for each objective."));
+  if (DATA.front.length === 0)
+    return card("front", "The front", null, note("No point fits and has a number for each objective."));
   const goals = DATA.objectives.map(({ column }) => column);
   const peaks = PLOTTABLE.filter((column) => COLUMNS[column].name.endsWith(".peak_bits"));
   const columns = [...new Set([0, ...VARIED, ...goals, named("energy"), named("latency"), ...peaks])];
-  const tableRow = (row) => html("tr", {}, columns.map((column) => html("td", { title: String(row[column]) }, cellText(row, column))));
+  const tableRow = (row) =>
+    html(
+      "tr",
+      {},
+      columns.map((column) => html("td", { title: String(row[column]) }, cellText(row, column))),
+    );
   const body = html("tbody", {}, DATA.front.slice(0, MOST_TABLE_ROWS).map(tableRow));
   const click = (event) => {
     refill(body, DATA.front.map(tableRow));
     event.target.remove();
   };
-  const head = html("thead", {}, html("tr", {}, columns.map((column) => html("th", {}, COLUMNS[column].name))));
+  const head = html(
+    "thead",
+    {},
+    html(
+      "tr",
+      {},
+      columns.map((column) => html("th", {}, COLUMNS[column].name)),
+    ),
+  );
   return card(
     "front",
     "The front",
-    DATA.front.length > MOST_TABLE_ROWS && html("button", { click }, `These are the first ${MOST_TABLE_ROWS}; show ${count(DATA.front.length)}`),
+    DATA.front.length > MOST_TABLE_ROWS &&
+      html("button", { click }, `These are the first ${MOST_TABLE_ROWS}; show ${count(DATA.front.length)}`),
     html("div", { class: "scroll" }, html("table", {}, head, body)),
   );
 }
@@ -199,9 +239,12 @@ function sweepHeadlines() {
   const [kept, run] = [fitting + overflowing + wrong, DATA.end - DATA.first];
   const origins = [
     kept < run && `kept of ${count(run)}`,
-    run < DATA.size && `a shard: ${run > 0 ? `${count(DATA.first)} to ${count(DATA.end - 1)}` : "none"} of ${count(DATA.size)}`,
+    run < DATA.size &&
+      `a shard: ${run > 0 ? `${count(DATA.first)} to ${count(DATA.end - 1)}` : "none"} of ${count(DATA.size)}`,
   ];
-  const goals = DATA.objectives.map(({ column, is_maximized: isMost }) => `${isMost ? "most" : "least"} ${COLUMNS[column].name}`);
+  const goals = DATA.objectives.map(
+    ({ column, is_maximized: isMost }) => `${isMost ? "most" : "least"} ${COLUMNS[column].name}`,
+  );
   return html(
     "div",
     { class: "figures" },
@@ -215,9 +258,18 @@ function sweepHeadlines() {
 
 mount(
   document.body,
-  pageHeader(DATA.files.join(" · ")),
+  pageHeader(),
   sweepHeadlines(),
-  DATA.first_wrong && row("", html("details", { class: "card messages" }, html("summary", {}, "The first wrong point"), html("pre", {}, DATA.first_wrong))),
+  DATA.first_wrong &&
+    row(
+      "",
+      html(
+        "details",
+        { class: "card messages" },
+        html("summary", {}, "The first wrong point"),
+        html("pre", {}, DATA.first_wrong),
+      ),
+    ),
   row("", plotCard()),
   row("", frontCard()),
 );

@@ -65,8 +65,8 @@ Json sweep_data(const Sweep& sweep, const SweepOutline& outline) {
 }  // namespace
 }  // namespace report
 
-std::string sweep_page(const Sweep& sweep, const SweepOutline& outline) {
-  return report::html_document(report::sweep_data(sweep, outline), {report::kSweepScript});
+std::string sweep_page(const Sweep& sweep, const SweepOutline& outline, std::string_view caption) {
+  return report::html_document(report::sweep_data(sweep, outline), caption, {report::kSweepScript});
 }
 
 std::optional<std::string> sweep_page(const Sweep& sweep, const SweepRun& how) {

@@ -29,15 +29,33 @@ function storageChips({ tensor, notes, holders }) {
       html("span", { class: "soft" }, ` ${compact(holder.tile)}`),
       remarks,
     );
-  return holders.length > 0 ? holders.map((at) => chip(REPORT.holders[at])) : html("span", { class: "chip" }, tensor, remarks);
+  return holders.length > 0
+    ? holders.map((at) => chip(REPORT.holders[at]))
+    : html("span", { class: "chip" }, tensor, remarks);
+}
+
+function einsumChip({ einsum, accesses }) {
+  const { computes, recomputes } = REPORT.einsums[einsum];
+  const lines = () => [
+    html("pre", {}, accesses),
+    pair("Computes", count(computes)),
+    pair("Recomputed", count(recomputes)),
+  ];
+  return html("b", tip(einsum, lines), einsum);
 }
 
 function namesOf(einsums) {
-  return einsums.length <= 3 ? einsums.join(", ") : `${einsums[0]} to ${einsums.at(-1)} (${count(einsums.length)} einsums)`;
+  return einsums.length <= 3
+    ? einsums.join(", ")
+    : `${einsums[0]} to ${einsums.at(-1)} (${count(einsums.length)} einsums)`;
 }
 
 function branchNode(branch) {
-  const details = html("details", {}, html("summary", {}, `${branch.heading}: ${namesOf(einsumsUnder(branch))}`));
+  const details = html(
+    "details",
+    {},
+    html("summary", {}, `${branch.heading}: ${namesOf(einsumsUnder(branch))}`),
+  );
   details.open = DATA.einsums.length <= MOST_OPEN_EINSUMS;
   details.append(chainNode(branch, "nest"));
   return details;
@@ -50,7 +68,11 @@ function einsumsUnder(chain) {
 function chainNode(chain, kind) {
   const whole = html("div", { class: kind });
   const componentLine = (name, verb) =>
-    html("div", { class: "node" }, html("span", {}, swatch(componentHue(name)), html("b", {}, name), ` ${verb}`));
+    html(
+      "div",
+      { class: "node" },
+      html("span", {}, swatch(componentHue(name)), html("b", {}, name), ` ${verb}`),
+    );
   let inner = whole;
   let line = null;
   chain.nodes.forEach((node, place) => {
@@ -60,25 +82,33 @@ function chainNode(chain, kind) {
       inner = inner.appendChild(html("div", { class: "nest" }));
       return;
     }
-    if (chain.nodes[place - 1]?.component !== node.component) line = inner.appendChild(componentLine(node.component, node.verb));
+    if (chain.nodes[place - 1]?.component !== node.component)
+      line = inner.appendChild(componentLine(node.component, node.verb));
     filled(line, {}, [storageChips(node)]);
   });
   if (chain.branches) filled(inner, {}, chain.branches.map(branchNode));
-  else inner.append(filled(componentLine(chain.component, "computes"), {}, [html("code", {}, chain.accesses)]));
+  else inner.append(filled(componentLine(chain.component, "computes"), {}, [einsumChip(chain)]));
   return whole;
 }
 
 /** Marks the loops that the slider steps through. */
 function markLoops(loops) {
   for (const [{ number }, element] of loopNodes) {
-    element.classList.toggle("stepping", loops.some((loop) => loop.number === number));
+    element.classList.toggle(
+      "stepping",
+      loops.some((loop) => loop.number === number),
+    );
   }
 }
 
 function mappingCard() {
   const fanouts = REPORT.fanouts.map(({ component, name, used, fanout, waves, fits }) => {
     const inWaves = waves > 1 ? ` in ${counted(waves, "wave")}` : "";
-    return html("span", { class: !fits && "bad" }, ` ${component}.${name}: ${count(used)} of ${count(fanout)} used${inWaves}.`);
+    return html(
+      "span",
+      { class: !fits && "bad" },
+      ` ${component}.${name}: ${count(used)} of ${count(fanout)} used${inWaves}.`,
+    );
   });
   const caption = note("Beside each tensor is its largest tile, in values.", fanouts);
   return card("mapping", "Mapping", null, chainNode(DATA.mapping, "tree"), caption);

@@ -128,9 +128,8 @@ void run_sweep(const Arguments& arguments, void (*warn)(const std::vector<std::s
   const std::string path = arguments.output.value_or("-");
   std::vector<std::string> inputs = sweep.files();
   if (options.points) inputs.push_back(*options.points);
-  for (const std::string& written : {path, SweepFile::record_path(path)})
-    refuse_to_overwrite(written, inputs);
-  if (arguments.html) refuse_to_overwrite(*arguments.html, inputs);
+  for (const std::string& written : SweepFile::written_paths(path)) refuse_to_overwrite(written, inputs);
+  if (arguments.html) refuse_to_overwrite(*arguments.html, inputs, "--html");
 
   const RowPrinter printer(sweep, format);
   const std::uint64_t first = shard.end_of(shard.number - 1, sweep.size());
@@ -176,7 +175,7 @@ void run_sweep(const Arguments& arguments, void (*warn)(const std::vector<std::s
     if (unwritten.size() > kMostUnwrittenBytes) flush();
   });
   flush();
-  file.close();
+  file.close(is_done);
   bar.erase();
   if (is_done && (!arguments.html || write_page(arguments, sweep, outliner)))
     return warn(tally.warnings(how.first == first && how.first < how.end, !options.pareto.empty(),

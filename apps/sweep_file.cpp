@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
@@ -21,26 +22,61 @@ namespace {
 // A record is this line, one of options, one for a front, and the sweep's fingerprint.
 constexpr std::string_view kRecordHeading = "polyfuse sweep record 1";
 
+std::string part_path(const std::string& path) {
+  return path + ".part";
+}
+
+std::string record_path(const std::string& path) {
+  return path + ".resume";
+}
+
+bool is_present(const std::string& path) {
+  return ::access(path.c_str(), F_OK) == 0;
+}
+
+/// An empty file is the start of a sweep only if it has a record.
+bool is_begun(const std::string& rows) {
+  struct stat file {};
+  return ::stat(rows.c_str(), &file) == 0 && (file.st_size > 0 || is_present(record_path(rows)));
+}
+
 }  // namespace
 
 SweepFile::SweepFile(std::string path, const Sweep& sweep, const RowPrinter& printer, std::string options)
     : path_(std::move(path)), sweep_(sweep), printer_(printer), options_(std::move(options)) {
-  const bool is_standard = path_ == "-" || path_ == "/dev/stdout";
-  is_new_ = ::access(path_.c_str(), F_OK) != 0;
-  descriptor_ =
-      is_standard ? ::dup(STDOUT_FILENO) : ::open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND, 0666);
-  struct stat file {};
-  check(descriptor_ >= 0 && ::fstat(descriptor_, &file) == 0);
-  is_regular_ = !is_standard && S_ISREG(file.st_mode) && !names_descriptor(path_);
-  // Some file systems have no locks; that is no reason to fail.
-  if (is_regular_ && ::flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    throw InputError({},
-                     "polyfuse: another sweep is writing '" + path_ + "'; give each shard a file of its own");
+  if (path_ == "-" || path_ == "/dev/stdout") {
+    descriptor_ = ::dup(STDOUT_FILENO);
+  } else if (is_written_in_place(path_)) {
+    descriptor_ = ::open(path_.c_str(), O_WRONLY | O_APPEND);
+  } else {
+    open_part();
   }
+  check(descriptor_ >= 0);
 }
 
 SweepFile::~SweepFile() {
-  if (descriptor_ >= 0) ::close(descriptor_);
+  if (descriptor_ < 0) return;
+  if (is_part_new_ && recorded_.empty()) ::unlink(part_.c_str());
+  ::close(descriptor_);
+}
+
+std::vector<std::string> SweepFile::written_paths(const std::string& path) {
+  return {path, record_path(path), part_path(path), record_path(part_path(path))};
+}
+
+void SweepFile::open_part() {
+  target_ = file_to_replace(path_);
+  part_ = part_path(target_);
+  is_part_new_ = !is_present(part_);
+  descriptor_ = ::open(part_.c_str(), O_WRONLY | O_CREAT | O_APPEND, 0666);
+  check(descriptor_ >= 0);
+  // Some file systems have no locks; that is no reason to fail.
+  const bool is_locked = ::flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  // The other sweep may have finished, and renamed what was opened here.
+  if (is_locked || !is_present(part_)) {
+    throw InputError({},
+                     "polyfuse: another sweep is writing '" + path_ + "'; give each shard a file of its own");
+  }
 }
 
 bool SweepFile::is_terminal() const {
@@ -48,27 +84,29 @@ bool SweepFile::is_terminal() const {
 }
 
 void SweepFile::start() {
-  if (is_regular_) cut(0);
+  if (can_resume()) cut(0);
   write(printer_.header());
 }
 
 void SweepFile::resume(SweepRun& how, bool is_front, bool has_gaps) {
-  if (!is_regular_) throw InputError({}, "polyfuse: --resume finishes a regular file; give -o FILE");
-  const bool is_empty = ::lseek(descriptor_, 0, SEEK_END) == 0;
-  if (is_new_ || (is_empty && ::access(record_path(path_).c_str(), F_OK) != 0)) return start();
-  read_record(how);
-  if (is_front) return start();
-  keep_rows(how, has_gaps);
+  if (!can_resume()) throw InputError({}, "polyfuse: --resume finishes a regular file; give -o FILE");
+  const bool has_part = !is_part_new_ && is_begun(part_);
+  if (!has_part && !is_begun(target_)) return start();
+  const std::string& rows = has_part ? part_ : target_;
+  read_record(rows, how);
+  const std::uint64_t bytes = is_front ? 0 : check_rows(rows, how, has_gaps);
+  if (bytes == 0) return start();
+  has_part ? cut(bytes) : copy_rows(rows, bytes);
 }
 
-void SweepFile::read_record(SweepRun& how) {
-  std::ifstream file(record_path(path_), std::ios::binary);
-  if (!file) refuse("there is no '" + record_path(path_) + "' to tell which sweep wrote it");
+void SweepFile::read_record(const std::string& rows, SweepRun& how) {
+  std::ifstream file(record_path(rows), std::ios::binary);
+  if (!file) refuse("there is no '" + record_path(rows) + "' to tell which sweep wrote it");
   std::string heading;
   std::string options;
   std::getline(std::getline(std::getline(file, heading), options), front_);
   if (!file || heading != kRecordHeading)
-    refuse("'" + record_path(path_) + "' is not a record that this polyfuse reads");
+    refuse("'" + record_path(rows) + "' is not a record that this polyfuse reads");
   if (options != options_) refuse(fmt::format("it was written with {}, not with {}", options, options_));
   if (const auto changed = sweep_.difference(std::string(std::istreambuf_iterator(file), {})))
     refuse(*changed + " has changed");
@@ -77,9 +115,10 @@ void SweepFile::read_record(SweepRun& how) {
   how.earlier_front.assign(std::istream_iterator<std::uint64_t>(numbers), {});
 }
 
-/// A last line without its line break is torn. The one before it is made again, in case the file was edited.
-void SweepFile::keep_rows(SweepRun& how, bool has_gaps) {
-  std::ifstream file(path_, std::ios::binary);
+/// Returns the bytes that can be kept. A last line without its line break is torn. The one before it is made
+/// again, in case the file was edited.
+std::uint64_t SweepFile::check_rows(const std::string& rows, SweepRun& how, bool has_gaps) {
+  std::ifstream file(rows, std::ios::binary);
   check(file.is_open());
   std::uint64_t bytes = 0;
   std::string last;
@@ -100,11 +139,19 @@ void SweepFile::keep_rows(SweepRun& how, bool has_gaps) {
   if (!last.empty()) {
     std::string again;
     sweep_.run({.first = how.first - 1, .end = how.first, .report = how.report},
-               [&](const std::vector<SweepRow>& rows) { printer_.print(rows.front(), again); });
+               [&](const std::vector<SweepRow>& made) { printer_.print(made.front(), again); });
     if (again != last) refuse(fmt::format("its line {} is not what the sweep gives now", number - 1));
   }
-  if (bytes == 0) return start();
-  cut(bytes);
+  return bytes;
+}
+
+void SweepFile::copy_rows(const std::string& rows, std::uint64_t bytes) {
+  std::ifstream file(rows, std::ios::binary);
+  for (std::string piece; bytes > 0; bytes -= piece.size()) {
+    piece.resize(std::min<std::uint64_t>(bytes, 1U << 20U));
+    check(file.read(piece.data(), std::ssize(piece)).good());
+    write(piece);
+  }
 }
 
 void SweepFile::write(std::string_view rows) {
@@ -120,15 +167,24 @@ void SweepFile::save_front(std::uint64_t next, const std::vector<std::uint64_t>&
   record();
 }
 
-void SweepFile::close() {
+void SweepFile::close(bool is_finished) {
+  if (is_finished && can_resume()) {
+    // A network file system reports a full disk on closing. The lock stays with the first descriptor.
+    check(::close(::dup(descriptor_)) == 0);
+    record();
+    // In this order, since resume() goes by the part for as long as there is one.
+    write_file(record_path(target_), recorded_);
+    replace_file(part_, target_);
+    ::unlink(record_path(part_).c_str());
+  }
   check(::close(std::exchange(descriptor_, -1)) == 0);
 }
 
 void SweepFile::record() {
-  if (!is_regular_) return;
+  if (!can_resume()) return;
   std::string text = fmt::format("{}\n{}\n{}\n{}", kRecordHeading, options_, front_, sweep_.fingerprint());
   if (text == recorded_) return;
-  write_file(record_path(path_), text);
+  write_file(record_path(part_), text);
   recorded_ = std::move(text);
 }
 

@@ -2,14 +2,15 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "polyfuse/report/sweep_rows.h"
 
 namespace polyfuse::app {
 
-/// Where the rows of a sweep go. A regular file grows in place, and `FILE.resume` beside it records the
-/// inputs before any row that depends on them is written. So the two can be trusted after a kill at any
-/// moment. All functions throw InputError.
+/// Where the rows of a sweep go. Those for a regular file grow in `FILE.part`, which becomes `FILE` once it
+/// is finished. Beside each, a `.resume` records the inputs before any row that depends on them is written.
+/// So they can be trusted after a kill at any moment. All functions throw InputError.
 class SweepFile {
  public:
   /// `path` may be `-`. `options` are those that shape the rows and that the sweep does not know.
@@ -18,8 +19,9 @@ class SweepFile {
   SweepFile& operator=(const SweepFile&) = delete;
   ~SweepFile();
 
-  static std::string record_path(const std::string& path) { return path + ".resume"; }
-  bool can_resume() const { return is_regular_; }
+  /// The files that a sweep into `path` may write.
+  static std::vector<std::string> written_paths(const std::string& path);
+  bool can_resume() const { return !part_.empty(); }
   bool is_terminal() const;
 
   void start();
@@ -28,23 +30,27 @@ class SweepFile {
 
   void write(std::string_view rows);
   void save_front(std::uint64_t next, const std::vector<std::uint64_t>& front);
-  void close();
+  /// Only a file that `is_finished` takes its name.
+  void close(bool is_finished);
 
  private:
   void record();
-  void read_record(SweepRun& how);
-  void keep_rows(SweepRun& how, bool has_gaps);
+  void open_part();
+  void read_record(const std::string& rows, SweepRun& how);
+  std::uint64_t check_rows(const std::string& rows, SweepRun& how, bool has_gaps);
+  void copy_rows(const std::string& rows, std::uint64_t bytes);
   void cut(std::uint64_t bytes);
   void check(bool is_done) const;
   [[noreturn]] void refuse(const std::string& cause) const;
 
   std::string path_;
+  std::string target_;  ///< Where the links of `path_` end.
+  std::string part_;    ///< Empty if the rows go straight to a device or a pipe.
   const Sweep& sweep_;
   const RowPrinter& printer_;
   std::string options_;
   int descriptor_ = -1;
-  bool is_new_ = false;
-  bool is_regular_ = false;
+  bool is_part_new_ = false;
   std::string front_;     ///< The next point, and the front of those before it.
   std::string recorded_;  ///< What the record has now.
 };

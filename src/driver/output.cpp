@@ -39,16 +39,15 @@ int create_draft(const std::filesystem::path& folder, std::string& path) {
   return descriptor;
 }
 
+/// Some file systems have no modes; that is no reason to fail.
+void copy_mode(const std::string& from, const std::string& to) {
+  if (struct stat file{}; ::stat(from.c_str(), &file) == 0) ::chmod(to.c_str(), file.st_mode & 0777U);
+}
+
 /// The whole new text of a regular file, beside it under another name. It goes away unless it is published.
 class Draft {
  public:
-  explicit Draft(std::string path) : path_(std::move(path)), target_(path_) {
-    // Replace what a link points to, not the link.
-    std::error_code ignored;
-    for (int links = 0; links < kMostLinks && std::filesystem::is_symlink(target_, ignored); ++links) {
-      target_ = target_.parent_path() / std::filesystem::read_symlink(target_, ignored);
-    }
-  }
+  explicit Draft(std::string path) : path_(std::move(path)), target_(file_to_replace(path_)) {}
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
   ~Draft() {
@@ -56,21 +55,16 @@ class Draft {
   }
 
   void write(std::string_view text) {
-    struct stat existing {};
-    const bool exists = ::stat(path_.c_str(), &existing) == 0;
-    if (exists ? ::access(path_.c_str(), W_OK) != 0 : errno != ENOENT) check(errno);
-    if (exists && !S_ISREG(existing.st_mode)) fail("'" + path_ + "'", "it is not a regular file");
     std::string draft;
     const int descriptor = create_draft(target_.parent_path(), draft);
     if (descriptor < 0) check(errno);
     draft_ = std::move(draft);
-    // Some file systems have no modes; that is no reason to fail.
-    if (exists) ::fchmod(descriptor, existing.st_mode & 0777U);
+    copy_mode(target_, draft_);
     check(write_and_close(descriptor, text));
   }
 
   void publish() {
-    if (::rename(draft_.c_str(), target_.c_str()) != 0) check(errno);
+    replace_file(draft_, target_);
     draft_.clear();
   }
 
@@ -99,14 +93,37 @@ bool names_descriptor(const std::string& path) {
   return path == "/dev/stderr" || path.starts_with("/dev/fd/") || path.starts_with("/proc/");
 }
 
+std::string file_to_replace(const std::string& path) {
+  struct stat existing {};
+  const bool exists = ::stat(path.c_str(), &existing) == 0;
+  if (exists ? ::access(path.c_str(), W_OK) != 0 : errno != ENOENT)
+    fail("'" + path + "'", std::strerror(errno));
+  if (exists && !S_ISREG(existing.st_mode)) fail("'" + path + "'", "it is not a regular file");
+  std::filesystem::path target = path;
+  std::error_code ignored;
+  for (int links = 0; links < kMostLinks && std::filesystem::is_symlink(target, ignored); ++links) {
+    target = target.parent_path() / std::filesystem::read_symlink(target, ignored);
+  }
+  return target;
+}
+
+void replace_file(const std::string& finished, const std::string& target) {
+  copy_mode(target, finished);
+  if (::rename(finished.c_str(), target.c_str()) != 0) fail("'" + target + "'", std::strerror(errno));
+}
+
+bool is_written_in_place(const std::string& path) {
+  struct stat existing {};
+  return ::stat(path.c_str(), &existing) == 0 && (!S_ISREG(existing.st_mode) || names_descriptor(path));
+}
+
 void write_standard_output(std::string_view text) {
   if (const int error = write_all(STDOUT_FILENO, text)) fail("to standard output", std::strerror(error));
 }
 
 void write_file(const std::string& path, std::string_view text) {
   if (path == "-" || path == "/dev/stdout") return write_standard_output(text);
-  struct stat existing {};
-  if (::stat(path.c_str(), &existing) == 0 && (!S_ISREG(existing.st_mode) || names_descriptor(path))) {
+  if (is_written_in_place(path)) {
     const int error = write_and_close(::open(path.c_str(), O_WRONLY | O_APPEND), text);
     if (error != 0) fail("'" + path + "'", std::strerror(error));
     return;
@@ -142,12 +159,14 @@ void write_folder(const std::string& folder, const std::vector<EmittedFile>& fil
   }
 }
 
-void refuse_to_overwrite(const std::string& path, const std::vector<std::string>& inputs) {
+void refuse_to_overwrite(const std::string& path, const std::vector<std::string>& inputs,
+                         std::string_view option) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(path, ignored)) return;
   for (const std::string& input : inputs) {
     if (std::filesystem::equivalent(path, input, ignored)) {
-      throw InputError({}, "polyfuse: -o would overwrite the input '" + input + "'; name another file");
+      throw InputError({}, "polyfuse: " + std::string(option) + " would overwrite the input '" + input +
+                               "'; name another file");
     }
   }
 }

@@ -147,7 +147,9 @@ class Resume(ProgramTest):
     def setUp(self):
         super().setUp()
         self.output = self.folder / "out"
+        self.part = self.folder / "out.part"
         self.record = self.folder / "out.resume"
+        self.record_of_part = self.folder / "out.part.resume"
 
     def stop(self, arguments, how, when):
         command = [PROGRAM, *arguments, "-o", self.output, "--resume"]
@@ -168,7 +170,7 @@ class Resume(ProgramTest):
         return printed
 
     def size(self):
-        return self.output.stat().st_size if self.output.exists() else 0
+        return self.part.stat().st_size if self.part.exists() else 0
 
     def resume(self, *arguments, status=0, **options):
         return self.polyfuse(*arguments, "-o", self.output, "--resume", status=status, **options)
@@ -178,9 +180,10 @@ class Resume(ProgramTest):
             least = self.size() + 1000
             printed = self.stop(ENDLESS, how, lambda least=least: self.size() > least)
             self.assertEqual("--resume finishes" in printed, how != signal.SIGKILL)
-        rows = self.output.read_text().count("\n") - 1
+        self.assertFalse(self.output.exists())
+        rows = self.part.read_text().count("\n") - 1
         fresh = self.polyfuse("sweep", *DESIGN, f"--vary=buffer_bytes=1..{rows}").stdout
-        self.assertTrue(self.output.read_text() == fresh)
+        self.assertTrue(self.part.read_text() == fresh)
 
     def test_a_file_that_ends_anywhere_is_finished(self):
         for options in (
@@ -202,13 +205,28 @@ class Resume(ProgramTest):
         def limit_files():
             resource.setrlimit(resource.RLIMIT_FSIZE, (700, 700))
 
-        self.assertIn("cannot write", self.resume(*SMALL, status=2, preexec_fn=limit_files).stderr)
+        self.polyfuse(*SMALL, "--json", "-o", self.output)
+        older = self.output.read_text()
+        done = self.polyfuse(*SMALL, "-o", self.output, status=2, preexec_fn=limit_files)
+        self.assertIn("cannot write", done.stderr)
+        self.assertEqual((self.output.read_text(), self.size()), (older, 700))
         self.resume(*SMALL)
         self.assertEqual(self.output.read_text(), self.polyfuse(*SMALL).stdout)
+        self.assertEqual(sorted(os.listdir(self.folder)), ["out", "out.resume"])
+
+    def test_a_link_and_a_mode_survive(self):
+        target = Path(self.write("target", "older"))
+        target.chmod(0o604)
+        self.output.symlink_to("target")
+        self.polyfuse(*SMALL, "-o", self.output)
+        self.resume(*SMALL)
+        self.assertTrue(self.output.is_symlink())
+        self.assertEqual(target.read_text(), self.polyfuse(*SMALL).stdout)
+        self.assertEqual(target.stat().st_mode & 0o777, 0o604)
 
     def test_a_front_goes_on_from_its_checkpoint(self):
         def checkpoint():
-            lines = self.record.read_text().split("\n") if self.record.exists() else [""] * 3
+            lines = self.record_of_part.read_text().split("\n") if self.record_of_part.exists() else [""] * 3
             return [int(number) for number in lines[2].split()]
 
         arguments = [*ENDLESS, "--vary=ROWS=1,2", "--pareto=energy,buffer_bytes"]
@@ -252,6 +270,7 @@ class Resume(ProgramTest):
             self.assertIn("is not what the sweep", refusal())
         self.record.unlink()
         self.assertIn("there is no", refusal())
+        self.assertFalse(self.part.exists())
 
     def test_the_record_of_a_deleted_file_does_not_count(self):
         self.resume(*SMALL, "--json")

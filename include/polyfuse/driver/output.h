@@ -20,13 +20,22 @@ void write_file(const std::string& path, std::string_view text);
 void write_folder(const std::string& folder, const std::vector<EmittedFile>& files,
                   const std::vector<std::string>& inputs);
 
-void refuse_to_overwrite(const std::string& path, const std::vector<std::string>& inputs);
+/// `option` is the one that gave the path.
+void refuse_to_overwrite(const std::string& path, const std::vector<std::string>& inputs,
+                         std::string_view option = "-o");
 
-// These two throw nothing.
+/// The regular file that `path` leads to or would make: where its links end. It must be writable.
+std::string file_to_replace(const std::string& path);
+/// Gives a finished file the name `target`, which is from file_to_replace(), and the mode of the file there.
+void replace_file(const std::string& finished, const std::string& target);
+
+// These throw nothing.
 
 /// Returns 0 or an errno value.
 int write_all(int descriptor, std::string_view text);
 /// Whether the path stands for a file that is already open, and so must not be replaced by another.
 bool names_descriptor(const std::string& path);
+/// Whether it is such a file, a device or a pipe.
+bool is_written_in_place(const std::string& path);
 
 }  // namespace polyfuse

@@ -8,15 +8,15 @@ namespace frontend::write {
 namespace {
 
 std::string section(const std::string& key, const Entries& entries) {
-  return "\n" + key + ":" + hanging("\n" + block_map(entries)) + "\n";
+  return key + ":" + hanging("\n" + block_map(entries)) + "\n";
 }
 
 std::string body(const Spec& spec) {
-  std::string text = section("workload", workload_section(spec.workload));
+  std::string text = "\n" + section("workload", workload_section(spec.workload));
   if (!spec.architecture) return text;
-  text += section("arch", architecture_section(*spec.architecture, spec.workload));
+  text += "\n" + section("arch", architecture_section(*spec.architecture, spec.workload));
   if (!spec.mapping) return text;
-  return text + section("mapping", mapping_section(*spec.mapping, *spec.architecture, spec.workload));
+  return text + "\n" + mapping_text(*spec.mapping, *spec.architecture, spec.workload);
 }
 
 /// Written out, a design can be longer or deeper than the files that it came from.
@@ -34,6 +34,11 @@ std::string readable_body(const Spec& spec) {
 }
 
 }  // namespace
+
+std::string mapping_text(const Mapping& mapping, const Architecture& architecture, const Workload& workload) {
+  return section("mapping", mapping_section(mapping, architecture, workload));
+}
+
 }  // namespace frontend::write
 
 WrittenDesign write_yaml(const Spec& spec, const Omissions& omissions) {

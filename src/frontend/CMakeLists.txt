@@ -11,6 +11,7 @@ polyfuse_layer(frontend
     component_scopes.cpp
     constraint_formula.cpp
     constraint_reader.cpp
+    design_checks.cpp
     dialect_checks.cpp
     documents.cpp
     evaluate.cpp
@@ -26,6 +27,7 @@ polyfuse_layer(frontend
     mapping_reader.cpp
     operators.cpp
     parser.cpp
+    paths.cpp
     point_reader.cpp
     quantization_reader.cpp
     recording.cpp
@@ -57,5 +59,6 @@ polyfuse_layer(frontend
     write/syntax.cpp
     write/workload.cpp
     yaml.cpp
+    yaml_text.cpp
   PUBLIC polyfuse::spec
   PRIVATE yaml-cpp)

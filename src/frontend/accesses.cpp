@@ -27,6 +27,8 @@ bool names_constant(const Expression& e) {
          std::any_of(e.operands.begin(), e.operands.end(), names_constant);
 }
 
+constexpr std::size_t kStepsPerIndex = 20;
+
 class AccessReader {
  public:
   AccessReader(Einsum& einsum, Scope& constants, Budget& budget)
@@ -139,7 +141,7 @@ class AccessReader {
       const std::string_view part =
           text.substr(0, text[0] == '[' ? text.find(']') : std::max<std::size_t>(word, 1));
       text.remove_prefix(part.size());
-      const std::string_view next = trim_left(text);
+      const std::string_view next = is_identifier(part) ? trim_left(text) : text;
       const bool is_value = is_identifier(part) && !next.starts_with('[') && !next.starts_with('(');
       const std::optional<std::string> number = is_value ? number_named(part) : std::nullopt;
       result += number ? *number : part;
@@ -176,7 +178,7 @@ class AccessReader {
   /// With no rank, the text must be the variable that names it.
   void add_index(Access& access, std::string_view rank, std::string_view text, const Location& location) {
     try {
-      budget_.spend(4 + text.size());
+      budget_.spend(kStepsPerIndex + text.size());
       const bool bare = is_identifier(text);
       if (rank.empty() && !text.empty() && !(bare && is_lower(text[0]))) {
         throw ExpressionError(

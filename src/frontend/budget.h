@@ -5,15 +5,19 @@
 
 namespace polyfuse::frontend {
 
-// Limits on the input. docs/input.md lists them.
+// Limits on the input. docs/limits.md lists them.
 inline constexpr std::size_t kMaxFileBytes = 8U << 20U;
 inline constexpr std::size_t kMaxRenderedBytes = 8U << 20U;  ///< Over all files.
+inline constexpr std::size_t kMaxPathBytes = 4096;
+inline constexpr std::size_t kMaxGlobbedNames = 100'000;
 inline constexpr std::size_t kMaxLoopIterations = 1'000'000;
 inline constexpr std::size_t kMaxIncludes = 10'000;
 inline constexpr std::size_t kMaxIncludeDepth = 16;
 inline constexpr int kMaxBlockNesting = 32;
 inline constexpr int kMaxYamlNesting = 256;
-inline constexpr std::size_t kMaxYamlNodes = 1'000'000;  ///< With aliases expanded.
+inline constexpr std::size_t kMaxYamlNodes = 1'000'000;   ///< With aliases expanded.
+inline constexpr std::size_t kMaxYamlBytes = 16U << 20U;  ///< Likewise.
+inline constexpr std::size_t kMaxNameBytes = 256;
 inline constexpr std::size_t kMaxExpressionBytes = 65'536;
 inline constexpr std::size_t kMaxTokens = 1'000'000;  ///< Of all template tags and fields.
 inline constexpr int kMaxBrackets = 64;
@@ -29,6 +33,8 @@ inline constexpr std::size_t kMaxComponents = 256;
 inline constexpr std::size_t kMaxDimensions = 256;
 inline constexpr std::size_t kMaxActions = 32;  ///< Of one component.
 inline constexpr int kMaxSplitNesting = 48;
+inline constexpr std::size_t kMaxNestedHolders = 512;  ///< Of one tensor.
+inline constexpr std::size_t kMaxHolderUses = 1'000'000;
 inline constexpr int kMaxArithmeticValues = 1'000;  ///< In the right-hand side of an einsum.
 inline constexpr int kMaxArithmeticHeight = 128;
 
@@ -38,7 +44,11 @@ class ExpressionError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Bounds the time and the stack that reading one design may take.
+/// Whether it is the error of a Budget that has no steps left, also with a location added.
+bool is_out_of_steps(const std::exception& error);
+
+/// Bounds the time, the memory and the stack that reading one design may take. Work is priced so that a step
+/// stands for at most about 60 ns and 12 bytes; bench/limits.py shows whether the prices hold.
 class Budget {
  public:
   void spend(std::size_t steps) {

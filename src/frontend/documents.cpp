@@ -7,6 +7,7 @@
 #include "frontend/files.h"
 #include "frontend/functions.h"
 #include "frontend/text.h"
+#include "frontend/yaml_text.h"
 
 namespace polyfuse::frontend {
 namespace {
@@ -39,7 +40,11 @@ class Documents::File : public Scope {
     if (parent != nullptr) added_folders_ = parent->added_folders_;
   }
 
-  Rendered render() { return renderer_.run(*this); }
+  Rendered render() {
+    Rendered text = renderer_.run(*this);
+    blank_out_idle_marks(text);
+    return text;
+  }
 
   std::optional<Value> own(std::string_view /*name*/) override { return std::nullopt; }
   void list_own(std::vector<std::string>& /*names*/) const override {}
@@ -84,9 +89,11 @@ class Documents::File : public Scope {
   std::vector<std::string> matches(const std::string& pattern) {
     constexpr std::size_t kStepsPerLookup = 200;
     std::vector<std::string> patterns = folders();
-    for (std::string& place : patterns) place = path_from(place, pattern);
-    documents_.budget_.spend(kStepsPerLookup * patterns.size());
-    std::vector<std::string> paths = documents_.files_.match(patterns);
+    for (std::string& place : patterns) {
+      place = path_from(place, pattern);
+      documents_.budget_.spend(kStepsPerLookup + place.size());
+    }
+    std::vector<std::string> paths = documents_.files_.match(patterns, documents_.globber_);
     documents_.budget_.spend(kStepsPerLookup * paths.size());
     return paths;
   }
@@ -149,10 +156,7 @@ class Documents::File : public Scope {
 };
 
 Rendered Documents::render(const Source& source, Scope& variables) {
-  if (source.text.size() > kMaxFileBytes) {
-    throw InputError({},
-                     fmt::format("'{}' is larger than the limit of {} bytes", source.path, kMaxFileBytes));
-  }
+  check_file_size(source.path, source.text.size());
   const Template parsed = parse_template(source.path, source.text, budget_);
   return File(*this, parsed, source.path, variables, nullptr, true).render();
 }

@@ -37,6 +37,7 @@ class Documents {
   FileStore own_files_;
   FileStore& files_;
   Recording* recording_;
+  Globber globber_;
   RenderTotals totals_;
   std::size_t includes_ = 0;
   std::size_t included_bytes_ = 0;

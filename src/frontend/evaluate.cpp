@@ -14,6 +14,8 @@ namespace {
 
 using ValueKind = Value::Kind;
 
+constexpr std::size_t kStepsPerNewItem = 10;
+
 Value common_width(const NameSet& set) {
   Index width = 0;
   for (std::size_t i = 0; i < set.universe_size(); ++i) {
@@ -96,6 +98,20 @@ Value slice(const Value& whole, const Value& start, const Value& stop, const Val
   return whole.is(ValueKind::String) ? call_filter("join", {{list}}) : list;
 }
 
+/// Whoever takes a value may visit all of it, and a new one also takes memory. Characters are much cheaper
+/// than items.
+std::size_t price(const Expression& e, const Value& result) {
+  using Form = Expression::Kind;
+  const std::size_t size = result.size();
+  const bool is_old = e.kind == Form::Literal || e.kind == Form::Name || e.kind == Form::Attribute ||
+                      e.kind == Form::Subscript || e.kind == Form::Conditional;
+  if (result.is(ValueKind::String)) return size / (is_old ? 16 : 4);
+  if (is_old) return size;
+  // A sum copies its formula for each term.
+  if (result.is(ValueKind::Symbolic)) return e.kind == Form::Call ? size + size * size / 4 : 4 * size;
+  return result.is(ValueKind::List) || result.is(ValueKind::Dictionary) ? kStepsPerNewItem * size : size;
+}
+
 class Evaluator {
  public:
   Evaluator(Dialect dialect, Scope& scope, Budget& budget)
@@ -104,8 +120,7 @@ class Evaluator {
   Value value(const Expression& e) {
     const Budget::Descent descent(budget_);
     Value result = dispatch(e);
-    // Whoever takes the value may visit all of it. Characters are much cheaper than items.
-    budget_.spend(result.size() / (result.is(ValueKind::String) ? 16 : 1));
+    budget_.spend(price(e, result));
     return result;
   }
 
@@ -136,8 +151,13 @@ class Evaluator {
     throw ExpressionError(fmt::format("the keyword argument '{}' is not supported here", e.name));
   }
 
+  std::optional<Value> look_up(const std::string& word) {
+    budget_.spend(scope_.depth() * (1 + word.size() / 64) / 2);
+    return scope_.find(word);
+  }
+
   Value name(const std::string& word) {
-    if (std::optional<Value> found = scope_.find(word)) return std::move(*found);
+    if (std::optional<Value> found = look_up(word)) return std::move(*found);
     if (dialect_ == Dialect::Field) {
       if (std::optional<Value> constant = find_constant(word)) return std::move(*constant);
     }
@@ -167,7 +187,11 @@ class Evaluator {
 
   /// Empty if the expression names something that does not exist.
   std::optional<Value> if_defined(const Expression& e) {
-    if (e.kind == Expression::Kind::Name) return scope_.find(e.name);
+    if (e.kind == Expression::Kind::Name) {
+      std::optional<Value> found = look_up(e.name);
+      if (found) budget_.spend(price(e, *found));
+      return found;
+    }
     if (e.kind != Expression::Kind::Attribute && e.kind != Expression::Kind::Subscript) return value(e);
     const Value whole = value(e.operands[0]);
     return member(whole, key_of(e));
@@ -223,6 +247,7 @@ class Evaluator {
   }
 
   Arguments arguments(const Expression& e) {
+    budget_.spend(2 + scope_.depth() / 4);  // A call may look through all scopes.
     Arguments result;
     for (const Expression& operand : e.operands) {
       if (operand.kind == Expression::Kind::Keyword) {
@@ -230,8 +255,14 @@ class Evaluator {
         continue;
       }
       result.positional.push_back(value(operand));
-      // A call may take a string apart.
-      if (result.positional.back().is(ValueKind::String)) budget_.spend(result.positional.back().size());
+      // A call may take a string apart, or print each item of a list.
+      if (!result.positional.back().is(ValueKind::Symbolic) && e.kind != Expression::Kind::List) {
+        budget_.spend(3 * (result.positional.back().size() - 1));
+      }
+    }
+    // Rounding prints that many digits.
+    if (e.name == "round" && result.positional.size() > 1 && result.positional[1].is_number()) {
+      budget_.spend(static_cast<std::size_t>(5 * std::clamp(result.positional[1].as_real(), 4.0, 340.0)));
     }
     return result;
   }
@@ -247,6 +278,7 @@ class Evaluator {
     for (const Expression& operand : e.operands) {
       const std::vector<Value> more =
           is_starred(operand) ? value(operand.operands[0]).elements() : std::vector{value(operand)};
+      budget_.spend(kStepsPerNewItem * more.size());
       items.insert(items.end(), more.begin(), more.end());
       check_value_size(items.size());
     }
@@ -305,7 +337,9 @@ class Evaluator {
     Bindings locals(&scope_);
     Evaluator inner(dialect_, locals, budget_);
     std::vector<Value> items;
-    for (const Value& item : value(e.operands[2]).elements()) {
+    const std::vector<Value> elements = value(e.operands[2]).elements();
+    budget_.spend(kStepsPerNewItem * elements.size());
+    for (const Value& item : elements) {
       bind_target(e.operands[1], item, locals);
       if (inner.value(e.operands[3]).truth()) items.push_back(inner.value(e.operands[0]));
     }

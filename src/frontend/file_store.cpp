@@ -1,5 +1,7 @@
 #include "frontend/file_store.h"
 
+#include <filesystem>
+
 #include "frontend/files.h"
 
 namespace polyfuse::frontend {
@@ -9,16 +11,23 @@ namespace {
   throw InternalError("'" + path + "' was not packed with the design");
 }
 
+/// A pipe or a terminal could keep it waiting for ever.
+std::string read_regular_file(const std::string& path) {
+  std::error_code ignored;
+  if (std::filesystem::is_regular_file(path, ignored)) return read_file(path);
+  throw InputError({}, "cannot include '" + path + "': it is not a regular file");
+}
+
 }  // namespace
 
-std::vector<std::string> FileStore::match(const std::vector<std::string>& patterns) {
+std::vector<std::string> FileStore::match(const std::vector<std::string>& patterns, Globber& globber) {
   const std::scoped_lock lock(mutex_);
   if (const auto known = answers_.matches.find(patterns); known != answers_.matches.end())
     return known->second;
   if (is_sealed_) refuse_unpacked(patterns.front());
   std::vector<std::string> paths;
   for (const std::string& pattern : patterns) {
-    const std::vector<std::string> found = match_paths(pattern);
+    const std::vector<std::string> found = globber.match(pattern);
     paths.insert(paths.end(), found.begin(), found.end());
   }
   drop_repeated_files(paths);
@@ -32,7 +41,7 @@ std::string FileStore::read(const std::string& path, const Location& blame) {
   if (!answers_.failures.contains(path)) {
     if (is_sealed_) refuse_unpacked(path);
     try {
-      return answers_.texts.emplace(path, read_file(path, {})).first->second;
+      return answers_.texts.emplace(path, read_regular_file(path)).first->second;
     } catch (const InputError& error) {
       answers_.failures.emplace(path, error.what());
     }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "frontend/paths.h"
 #include "polyfuse/spec/error.h"
 
 namespace polyfuse::frontend {
@@ -26,8 +27,8 @@ class FileStore {
   /// A store that never asks the disk.
   explicit FileStore(FileAnswers answers) : answers_(std::move(answers)), is_sealed_(true) {}
 
-  /// The different files that any of the paths or globs matches.
-  std::vector<std::string> match(const std::vector<std::string>& patterns);
+  /// The different files that any of the paths or globs matches. Throws ExpressionError.
+  std::vector<std::string> match(const std::vector<std::string>& patterns, Globber& globber);
   /// Throws an InputError at `blame`.
   std::string read(const std::string& path, const Location& blame);
 

@@ -1,63 +1,85 @@
 #include "frontend/files.h"
 
 #include <fmt/core.h>
-#include <glob.h>
-#include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
-#include <filesystem>
 #include <fstream>
-#include <set>
+#include <locale>
 #include <system_error>
 
-namespace polyfuse::frontend {
+#include "frontend/paths.h"
+#include "polyfuse/frontend/load.h"
 
-std::vector<std::string> match_paths(const std::string& pattern) {
-  if (struct stat file = {}; stat(pattern.c_str(), &file) == 0) return {pattern};
-  glob_t found{};
-  std::vector<std::string> paths;
-  if (glob(pattern.c_str(), 0, nullptr, &found) == 0) {
-    paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  }
-  globfree(&found);
-  return paths;
+namespace polyfuse {
+namespace frontend {
+namespace {
+
+Location line_of_file(const std::string& path, int line) {
+  return {std::make_shared<const std::string>(path), line};
 }
 
-void drop_repeated_files(std::vector<std::string>& paths) {
-  std::set<std::pair<dev_t, ino_t>> seen;
-  std::erase_if(paths, [&](const std::string& path) {
-    struct stat file = {};
-    return stat(path.c_str(), &file) == 0 && !seen.emplace(file.st_dev, file.st_ino).second;
-  });
+void check_utf8(const std::string& path, std::string_view text) {
+  const auto& utf8 = std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
+  const auto* const bytes = reinterpret_cast<const char8_t*>(text.data());
+  const std::size_t before_null = std::min(text.find('\0'), text.size());
+  std::mbstate_t state{};
+  const std::string_view valid = text.substr(0, utf8.length(state, bytes, bytes + before_null, before_null));
+  if (valid.size() == text.size()) return;
+  throw InputError(line_of_file(path, 1 + static_cast<int>(std::ranges::count(valid, '\n'))),
+                   "this is not UTF-8 text; save the file as UTF-8");
 }
 
-std::string read_file(const std::string& path, const Location& blame, std::size_t most_bytes) {
+}  // namespace
+
+std::string read_file(const std::string& path, std::size_t most_bytes) {
   std::ifstream file(path, std::ios::binary);
   std::string text;
   // In pieces, since a pipe has no size and may have no end.
-  for (char piece[16384]; file && text.size() <= most_bytes;) {
-    text.append(piece, file.read(piece, sizeof piece).gcount());
-  }
-  if (text.size() > most_bytes) {
-    throw InputError(blame, fmt::format("'{}' is larger than the limit of {} bytes", path, most_bytes));
+  for (char piece[16384]; file;) {
+    const auto bytes = static_cast<std::size_t>(file.read(piece, sizeof piece).gcount());
+    check_file_size(path, text.size() + bytes, most_bytes);
+    text.append(piece, bytes);
   }
   if (!file.eof()) {
-    throw InputError(blame,
-                     fmt::format("cannot read '{}': {}", path, std::generic_category().message(errno)));
+    throw InputError({}, fmt::format("cannot read '{}': {}", path, std::generic_category().message(errno)));
   }
+  check_utf8(path, text);
   return text;
 }
 
-std::string path_from(const std::string& folder, const std::string& path) {
-  return path.starts_with('/') ? path : folder + path;
+void check_file_size(const std::string& path, std::size_t bytes, std::size_t most_bytes) {
+  if (bytes <= most_bytes) return;
+  throw InputError({}, fmt::format("'{}' is larger than the limit of {} bytes", path, most_bytes));
 }
 
-std::string folder_of(const std::string& path) {
-  return path.substr(0, path.rfind('/') + 1);
+}  // namespace frontend
+
+std::vector<Source> read_files(const std::vector<std::string>& paths) {
+  using frontend::line_of_file;
+  frontend::Globber globber;
+  std::vector<std::string> files;
+  for (const std::string& pattern : paths) {
+    try {
+      const std::vector<std::string> found = globber.match(pattern);
+      if (found.empty()) throw InputError(line_of_file(pattern, 0), "there is no such file");
+      files.insert(files.end(), found.begin(), found.end());
+    } catch (const frontend::ExpressionError& error) {
+      throw InputError(line_of_file(pattern, 0), error.what());
+    }
+  }
+  frontend::drop_repeated_files(files);
+  std::vector<Source> sources;
+  std::size_t bytes = 0;
+  for (const std::string& file : files) {
+    sources.push_back({file, frontend::read_file(file)});
+    bytes += sources.back().text.size();
+    if (bytes <= frontend::kMaxFileBytes) continue;
+    throw InputError(line_of_file(file, 0),
+                     fmt::format("the design's files are together larger than the limit of {} bytes",
+                                 frontend::kMaxFileBytes));
+  }
+  return sources;
 }
 
-std::string tidy_path(const std::string& path) {
-  return std::filesystem::path(path).lexically_normal().string();
-}
-
-}  // namespace polyfuse::frontend
+}  // namespace polyfuse

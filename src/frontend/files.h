@@ -1,27 +1,15 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "frontend/budget.h"
-#include "polyfuse/spec/error.h"
 
 namespace polyfuse::frontend {
 
-/// The path itself if it exists, otherwise what it matches as a glob, sorted.
-std::vector<std::string> match_paths(const std::string& pattern);
+/// The text of a file or a pipe, which must be UTF-8. Throws InputError.
+std::string read_file(const std::string& path, std::size_t most_bytes = kMaxFileBytes);
 
-/// Keeps the first of the paths that lead to one file.
-void drop_repeated_files(std::vector<std::string>& paths);
-
-/// Throws an InputError at `blame`.
-std::string read_file(const std::string& path, const Location& blame, std::size_t most_bytes = kMaxFileBytes);
-
-/// `path` as seen from `folder`, which is empty or ends in a slash.
-std::string path_from(const std::string& folder, const std::string& path);
-/// Empty, or ending in a slash.
-std::string folder_of(const std::string& path);
-/// Without needless "." and "..", for messages.
-std::string tidy_path(const std::string& path);
+/// Throws InputError if a file of that many bytes is past the limit.
+void check_file_size(const std::string& path, std::size_t bytes, std::size_t most_bytes = kMaxFileBytes);
 
 }  // namespace polyfuse::frontend

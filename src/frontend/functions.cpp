@@ -70,9 +70,9 @@ Value truncate(const Values& a) {
 Value round_to(const Value& x, Index digits) {
   if (x.is_integral() && digits >= 0) return x;
   if (digits > 0) {
-    return std::isinf(x.as_real()) ? x
-                                   : number_from(Value::string(
-                                         fmt::format("{:.{}f}", x.as_real(), std::min<Index>(digits, 340))));
+    return std::abs(x.as_real()) >= 0x1p53 ? x
+                                           : number_from(Value::string(fmt::format(
+                                                 "{:.{}f}", x.as_real(), std::min<Index>(digits, 340))));
   }
   const double unit = std::pow(10.0, -static_cast<double>(digits));
   return real(std::nearbyint(x.as_real() / unit) * unit);

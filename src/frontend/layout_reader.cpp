@@ -15,7 +15,7 @@
 namespace polyfuse::frontend {
 namespace {
 
-// docs/input.md lists them.
+// docs/limits.md lists them.
 constexpr std::size_t kMaxTileLevels = 8;
 constexpr std::size_t kMaxDigits = 64;
 constexpr Index kMaxValuesPerLane = 1024;

@@ -59,6 +59,9 @@ Token first_token(std::string_view text) {
   const char first = text[0];
   if (is_name_start(first)) {
     const auto length = std::find_if_not(text.begin(), text.end(), is_name_part) - text.begin();
+    if (static_cast<std::size_t>(length) > kMaxNameBytes) {
+      throw ExpressionError(fmt::format("a name is longer than the limit of {} bytes", kMaxNameBytes));
+    }
     return {Token::Kind::Name, text.substr(0, length)};
   }
   if (is_digit(first) || (first == '.' && text.size() > 1 && is_digit(text[1]))) {

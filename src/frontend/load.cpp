@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "frontend/architecture_model.h"
+#include "frontend/design_checks.h"
 #include "frontend/documents.h"
-#include "frontend/files.h"
 #include "frontend/load_steps.h"
 #include "frontend/mapping_reader.h"
 #include "frontend/settings.h"
@@ -83,50 +83,6 @@ void refuse_hidden_globals(const Node& inner, const Node& variables) {
                                                       "name that starts with 'global_' cannot be redefined",
                                                       quote(entry.name())));
   }
-}
-
-/// A workload alone can be described without widths.
-void check_widths(Spec& spec, bool needed) {
-  const std::vector<Tensor>& tensors = spec.workload.tensors;
-  const auto missing = std::find_if(tensors.begin(), tensors.end(),
-                                    [](const Tensor& tensor) { return tensor.bits_per_value == 0; });
-  if (missing == tensors.end()) return;
-  const std::string message = fmt::format(
-      "{} has no width; cover it in the workload's 'bits_per_value', as in {{All: 8}}", missing->name);
-  if (needed) throw InputError(missing->location, message);
-  spec.warnings.push_back(missing->location.prefix(message));
-}
-
-void warn_of_unknown_costs(const Architecture& architecture, std::vector<std::string>& warnings) {
-  std::vector<std::string> gaps;
-  Location first;
-  for (std::size_t c = 0; c < architecture.components.size(); ++c) {
-    const Component& component = architecture.components[c];
-    const auto ever = [&](const auto& is_unknown) {
-      return std::any_of(architecture.models.begin(), architecture.models.end(),
-                         [&](const ArchitectureModel& model) { return is_unknown(model.components[c]); });
-    };
-    std::vector<std::string> missing;
-    const Keys actions = standard_actions(component.kind);
-    for (std::size_t a = 0; a < actions.size(); ++a) {
-      if (ever([a](const ComponentModel& model) { return !model.energy[a]; })) {
-        missing.push_back(fmt::format("{}.energy", actions[a]));
-      }
-    }
-    if (ever([](const ComponentModel& model) { return !model.latency; })) missing.emplace_back("throughput");
-    if (ever([](const ComponentModel& model) { return !model.leak_power; })) {
-      missing.emplace_back("leak_power");
-    }
-    if (missing.empty()) continue;
-    if (gaps.empty()) first = component.location;
-    gaps.push_back(fmt::format("{} ({}): {}", component.name, component.component_class, join(missing)));
-  }
-  if (gaps.empty()) return;
-  warnings.push_back(
-      first.prefix("some costs would come from Accelergy or other Python models, which polyfuse does not "
-                   "run, so what depends on them is "
-                   "unknown; an 'arch', which 'describe -o FILE' writes, can give " +
-                   join(gaps, "; ")));
 }
 
 void read_workload_section(const Roots& roots, const Nothing& /*given*/, const Context& context,
@@ -215,6 +171,7 @@ Omissions read_design(const ParsedDesign& design, Settings& settings, Forest& fo
     } else {
       read_sections(*design.sections, settings, budget, omissions, memos, spec);
     }
+    check_size(spec);
     if (spec.architecture) {
       warn_of_unknown_costs(*spec.architecture, spec.warnings);
     } else {
@@ -246,22 +203,6 @@ Spec load(const std::vector<Source>& sources, const std::vector<Setting>& given,
 Spec load_files(const std::vector<std::string>& paths, const std::vector<Setting>& settings,
                 Omissions* omissions) {
   return frontend::load(read_files(paths), settings, nullptr, omissions);
-}
-
-std::vector<Source> read_files(const std::vector<std::string>& paths) {
-  std::vector<std::string> files;
-  for (const std::string& pattern : paths) {
-    const std::vector<std::string> found = frontend::match_paths(pattern);
-    if (found.empty()) {
-      throw InputError({std::make_shared<const std::string>(pattern)}, "there is no such file");
-    }
-    files.insert(files.end(), found.begin(), found.end());
-  }
-  frontend::drop_repeated_files(files);
-  std::vector<Source> sources;
-  sources.reserve(files.size());
-  for (const std::string& file : files) sources.push_back({file, frontend::read_file(file, {})});
-  return sources;
 }
 
 Spec load_sources(const std::vector<Source>& sources, const std::vector<Setting>& settings,

@@ -204,7 +204,7 @@ PointReader::Structure* PointReader::find(const std::vector<std::string>& values
   return &structures_.front();
 }
 
-/// Null if the point's templates or YAML are wrong.
+/// Null if the point's templates or YAML are wrong. Throws InputError if they take too long to try again.
 PointReader::Structure* PointReader::add(const std::vector<std::string>& values) {
   const std::vector<Setting> all = settings_at(values);
   std::set<int> refused;
@@ -216,7 +216,8 @@ PointReader::Structure* PointReader::add(const std::vector<std::string>& values)
       const std::vector<int> unfit = made.emplace_back(refused, most_blanks).parse(design_, all, read_names_);
       refused.insert(unfit.begin(), unfit.end());
       if (!unfit.empty()) continue;
-    } catch (const InputError&) {
+    } catch (const InputError& error) {
+      if (is_out_of_steps(error)) throw;
       attempt = std::max(attempt, kMostAttempts - 1);  // A blank may be to blame.
       continue;
     }
@@ -251,7 +252,11 @@ const Spec& PointReader::read(const std::vector<std::string>& values) {
 
 bool PointReader::meet(const std::vector<std::string>& values) {
   const Structure* structure = find(values);
-  if (structure == nullptr) structure = add(values);
+  try {
+    if (structure == nullptr) structure = add(values);
+  } catch (const InputError&) {
+    return false;
+  }
   return structure != nullptr && structure->was_read();
 }
 

@@ -121,6 +121,7 @@ void Renderer::loop(const Statement& statement, Bindings& scope) {
     throw ExpressionError(
         fmt::format("template loops run more than the limit of {} iterations", kMaxLoopIterations));
   }
+  budget_.spend(4 * items.size());
   std::erase_if(items, [&](const Value& item) {
     bind_target(target, item, variables);
     return !value(statement.expressions[2], variables, Use::Truth).truth();

@@ -19,7 +19,7 @@ struct Arguments {
 /// The names that an expression sees: a scope's own, then those of the scopes outside it.
 class Scope {
  public:
-  explicit Scope(Scope* outer = nullptr) : outer_(outer) {}
+  explicit Scope(Scope* outer = nullptr) : outer_(outer), depth_(outer != nullptr ? outer->depth_ + 1 : 0) {}
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
   virtual ~Scope() = default;
@@ -38,6 +38,8 @@ class Scope {
   }
 
   Scope* outer() const { return outer_; }
+  /// How many scopes are outside it.
+  std::size_t depth() const { return depth_; }
 
   std::optional<Value> find(std::string_view name);
   /// "; did you mean 'x'?" if a name in sight is close.
@@ -45,6 +47,7 @@ class Scope {
 
  private:
   Scope* outer_;
+  std::size_t depth_;
 };
 
 /// Names with values that are already known.

@@ -15,6 +15,7 @@ namespace {
 
 using StatementKind = Statement::Kind;
 
+constexpr std::size_t kStepsPerStatement = 32;
 constexpr std::array<std::string_view, 14> kUnsupported = {
     "macro", "call",   "block", "extends",  "import", "from",       "include",
     "with",  "filter", "do",    "continue", "break",  "autoescape", "trans"};
@@ -104,6 +105,7 @@ class Scanner {
   void take_text(std::size_t length) {
     std::string_view text = rest_.substr(0, length);
     if (length + 2 < rest_.size() && rest_[length + 2] == '-') text = trim_right(text);
+    budget_.spend(kStepsPerStatement);
     if (!text.empty()) body().push_back({StatementKind::Text, line_, std::string(text)});
     skip(length);
   }

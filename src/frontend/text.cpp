@@ -1,9 +1,26 @@
 #include "frontend/text.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 namespace polyfuse::frontend {
+namespace {
+
+struct Invisible {
+  std::string_view character;
+  std::string_view name;
+};
+
+/// Web pages, word processors and input methods leave them in text.
+constexpr std::array<Invisible, 6> kInvisibles = {{{"\u00A0", "<no-break space>"},
+                                                   {"\u202F", "<narrow no-break space>"},
+                                                   {"\u2009", "<thin space>"},
+                                                   {"\u3000", "<ideographic space>"},
+                                                   {"\u200B", "<zero-width space>"},
+                                                   {"\uFEFF", "<byte order mark>"}}};
+
+}  // namespace
 
 bool is_identifier(std::string_view text) {
   return !text.empty() && is_name_start(text[0]) && std::all_of(text.begin(), text.end(), is_name_part);
@@ -21,6 +38,11 @@ std::string_view trim_right(std::string_view text) {
 
 std::string_view trim(std::string_view text) {
   return trim_left(trim_right(text));
+}
+
+std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view kMark = "\uFEFF";
+  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
 }
 
 std::string to_upper(std::string_view text) {
@@ -59,12 +81,24 @@ std::size_t find_text(std::string_view text, std::string_view part) {
   return found == nullptr ? std::string_view::npos : static_cast<const char*>(found) - text.data();
 }
 
+bool has_invisible_end(std::string_view text) {
+  return std::ranges::any_of(kInvisibles, [&](const Invisible& invisible) {
+    return text.starts_with(invisible.character) || text.ends_with(invisible.character);
+  });
+}
+
 std::string quote(std::string_view text) {
   constexpr std::size_t kLongest = 100;
   std::size_t end = std::min({text.size(), text.find('\n'), kLongest});
   const auto inside_character = [&] { return (static_cast<unsigned char>(text[end]) & 0xC0U) == 0x80U; };
   while (end > 0 && end < text.size() && inside_character()) --end;
-  return "'" + std::string(text.substr(0, end)) + (end < text.size() ? "...'" : "'");
+  std::string shown(text.substr(0, end));
+  for (const auto& [character, name] : kInvisibles) {
+    for (std::size_t at = shown.find(character); at != std::string::npos; at = shown.find(character, at)) {
+      shown.replace(at, character.size(), name);
+    }
+  }
+  return "'" + shown + (end < text.size() ? "...'" : "'");
 }
 
 }  // namespace polyfuse::frontend

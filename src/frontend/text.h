@@ -30,13 +30,16 @@ bool is_identifier(std::string_view text);
 std::string_view trim_left(std::string_view text);
 std::string_view trim_right(std::string_view text);
 std::string_view trim(std::string_view text);
+std::string_view without_byte_order_mark(std::string_view text);
 std::string to_upper(std::string_view text);
 std::string to_lower(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 std::vector<std::string_view> split(std::string_view text, char separator);
 /// As std::string_view::find, but in linear time.
 std::size_t find_text(std::string_view text, std::string_view part);
-/// The text in quotes for a message, cut short if it is long.
+/// Whether it starts or ends with a character that looks like a space or like nothing, such as U+00A0.
+bool has_invisible_end(std::string_view text);
+/// The text in quotes for a message, cut short if it is long, and with those characters spelled out.
 std::string quote(std::string_view text);
 
 }  // namespace polyfuse::frontend

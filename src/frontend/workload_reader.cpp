@@ -18,6 +18,8 @@ namespace {
 
 using NodeKind = Node::Kind;
 
+constexpr std::size_t kStepsPerAccess = 40;
+
 void flatten(const std::vector<const Node*>& list, std::vector<const Node*>& items) {
   for (const Node* item : list) {
     if (item->is(NodeKind::List)) {
@@ -145,6 +147,7 @@ class WorkloadReader {
     check_rank_sizes(sizes);
     declare_variables(item, einsum);
     std::vector<Access> accesses = read_accesses(item, einsum, sizes, context_.budget, context_.warnings);
+    for_einsum(einsum, [&] { context_.budget.spend(kStepsPerAccess * accesses.size()); });
     claim_name(einsum);
     annotations_.emplace_back();
     einsum.reads.reserve(accesses.size());

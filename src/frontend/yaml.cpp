@@ -14,6 +14,7 @@
 
 #include "frontend/parser.h"
 #include "frontend/text.h"
+#include "frontend/yaml_text.h"
 
 namespace polyfuse::frontend {
 namespace {
@@ -21,6 +22,8 @@ namespace {
 using NodeKind = Node::Kind;
 
 constexpr std::size_t kMostScanned = 12;
+constexpr std::size_t kStepsPerNode = 25;
+constexpr std::size_t kBytesPerStep = 2;
 constexpr std::string_view kReferenceTag = "!include_loaded";
 constexpr std::string_view kStandardTags = "tag:yaml.org,2002:";
 
@@ -32,8 +35,15 @@ constexpr std::string_view kStandardTags = "tag:yaml.org,2002:";
   throw InputError(node.location, fmt::format("{} must be {}, but is {}", what, wanted, found));
 }
 
+void check_nesting(const Node& node, std::size_t depth) {
+  if (depth <= kMaxYamlNesting) return;
+  throw InputError(node.location,
+                   fmt::format("YAML is nested more deeply than the limit of {}", kMaxYamlNesting));
+}
+
 void account_for(Node& parent, const Node& child) {
   parent.size += child.size;
+  parent.bytes += child.bytes + child.text.size();
   parent.height = std::max(parent.height, child.height + 1);
   if (parent.size > kMaxYamlNodes) {
     throw InputError(
@@ -41,32 +51,29 @@ void account_for(Node& parent, const Node& child) {
         fmt::format("with its aliases and includes expanded, this has more than the limit of {} YAML nodes",
                     kMaxYamlNodes));
   }
-  if (parent.height > kMaxYamlNesting) {
-    throw InputError(parent.location,
-                     fmt::format("YAML is nested more deeply than the limit of {}", kMaxYamlNesting));
+  if (parent.bytes > kMaxYamlBytes) {
+    throw InputError(
+        parent.location,
+        fmt::format("with its aliases and includes expanded, this has more than the limit of {} bytes",
+                    kMaxYamlBytes));
   }
+  check_nesting(parent, parent.height);
 }
 
-void refuse_control_characters(const Rendered& rendered) {
-  const std::string& text = rendered.text();
-  const auto control = std::find_if(
-      text.begin(), text.end(), [](char c) { return static_cast<unsigned char>(c) < ' ' && !is_space(c); });
-  if (control == text.end()) return;
-  throw InputError(rendered.origin(std::count(text.begin(), control, '\n')),
-                   fmt::format("the control character {:#04x} cannot be in YAML; save the file as UTF-8 text",
-                               static_cast<int>(*control)));
-}
-
-/// yaml-cpp reads all of a `[...]` before it reports any of it, at about 200 bytes a token.
-void refuse_huge_flow(const Rendered& rendered) {
-  const auto marks = std::count_if(rendered.text().begin(), rendered.text().end(), [](char c) {
-    return c == '[' || c == '{' || c == ',' || c == ':' || c == '&' || c == '!';
-  });
-  if (static_cast<std::size_t>(marks) <= kMaxYamlNodes) return;
-  throw InputError(
-      {rendered.origin(0).file},
-      fmt::format("the file has more than the limit of {} commas, colons, opening brackets, anchors and tags",
-                  kMaxYamlNodes));
+/// Between braces YAML takes `a: 1,024` and `a:1` for keys without a value, which would pass unnoticed.
+void refuse_slips(const Node& map, const Node::Entry& entry) {
+  if (entry.key->quoted) return;
+  const std::string& key = entry.name();
+  const auto refuse = [&](const std::string& message) { throw InputError(entry.key->location, message); };
+  if (has_invisible_end(key)) refuse(fmt::format("the key {} has an invisible character", quote(key)));
+  if (!entry.value->is(NodeKind::Null) || key.empty()) return;
+  if (key.find(':') != std::string::npos)
+    refuse(fmt::format("a space must follow the colon in {}", quote(key)));
+  const std::string_view before = map.entries.empty() ? std::string_view() : map.entries.back().value->text;
+  if (is_digit(key[0]) && !before.empty() && is_digit(before.back())) {
+    refuse(fmt::format("the comma in {} ends the value; write numbers as 1024, 1_024 or 0.5",
+                       quote(fmt::format("{},{}", before, key))));
+  }
 }
 
 }  // namespace
@@ -96,6 +103,7 @@ bool Node::add(const Entry& entry) {
       index_->emplace(entries[i].name(), static_cast<int>(i));
     }
   }
+  bytes += entry.name().size();
   account_for(*this, *entry.value);
   return true;
 }
@@ -200,7 +208,7 @@ class Forest::Builder : public YAML::EventHandler {
     std::vector<Node::Entry> merges;
   };
 
-  const Location& at(const YAML::Mark& mark) const { return rendered_.origin(std::max(mark.line, 0)); }
+  Location at(const YAML::Mark& mark) const { return rendered_.origin(std::max(mark.line, 0)); }
 
   Node& start(NodeKind kind, const YAML::Mark& mark, const std::string& tag) {
     Node& node = forest_.make(kind, at(mark));
@@ -213,10 +221,7 @@ class Forest::Builder : public YAML::EventHandler {
   }
 
   void open(Node& node, YAML::anchor_t anchor) {
-    if (open_.size() >= kMaxYamlNesting) {
-      throw InputError(node.location,
-                       fmt::format("YAML is nested more deeply than the limit of {}", kMaxYamlNesting));
-    }
+    check_nesting(node, open_.size() + 1);
     open_.push_back({&node, anchor});
   }
 
@@ -235,7 +240,9 @@ class Forest::Builder : public YAML::EventHandler {
   }
 
   void attach(const Node& node, YAML::anchor_t anchor) {
+    forest_.budget_.spend(kStepsPerNode);
     if (anchor != YAML::NullAnchor) {
+      forest_.budget_.spend(kStepsPerNode);
       anchors_.resize(std::max(anchors_.size(), anchor + 1));
       anchors_[anchor] = &node;
     }
@@ -255,7 +262,9 @@ class Forest::Builder : public YAML::EventHandler {
     }
   }
 
-  static void add_entry(Open& map, const Node::Entry& entry) {
+  void add_entry(Open& map, const Node::Entry& entry) {
+    if (map.node->entries.size() > kMostScanned) forest_.budget_.spend(kStepsPerNode);  // For the index.
+    refuse_slips(*map.node, entry);
     const Node* earlier = nullptr;
     if (!entry.key->quoted && (entry.name() == "<<" || entry.name() == "<<<")) {
       for (const Node::Entry& merge : map.merges) {
@@ -274,7 +283,7 @@ class Forest::Builder : public YAML::EventHandler {
   const Node& merged(const Node& own, const Node& other, bool deep) {
     Node& result = forest_.make(own.kind, own.location);
     result.tag = own.tag;
-    forest_.budget_.spend(8 * (1 + own.entries.size() + other.entries.size()) + own.items.size() +
+    forest_.budget_.spend(kStepsPerNode + 8 * (own.entries.size() + other.entries.size()) + own.items.size() +
                           other.items.size());
     for (const Node* part : {&own, &other}) {
       for (const Node* item : part->items) {
@@ -329,22 +338,20 @@ class Forest::Builder : public YAML::EventHandler {
 };
 
 const Node& Forest::parse(const Rendered& rendered) {
-  refuse_control_characters(rendered);
-  refuse_huge_flow(rendered);
+  check_scannable(rendered);
+  const std::size_t earlier = nodes_.size();
   Builder builder(*this, rendered);
   // yaml-cpp misses an unclosed quote if the text ends in white space.
   std::istringstream stream(std::string(trim_right(rendered.text())));
   try {
+    budget_.spend(rendered.text().size() / kBytesPerStep);
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& error) {
-    throw InputError(
-        rendered.origin(std::max(error.mark.line, 0)),
-        "invalid YAML: " +
-            (error.msg == YAML::ErrorMsg::EOF_IN_SCALAR ? "a quote is never closed" : error.msg));
+    throw syntax_error(rendered, error.mark.line, error.msg);
   } catch (const ExpressionError& error) {
-    throw InputError(nodes_.back().location, error.what());
+    throw InputError(nodes_.size() > earlier ? nodes_.back().location : rendered.origin(0), error.what());
   }
   return builder.root() != nullptr ? *builder.root() : make(NodeKind::Null, rendered.origin(0));
 }
@@ -355,10 +362,6 @@ std::string Forest::reference(const Node& tree) {
 }
 
 Node& Forest::make(Node::Kind kind, const Location& location) {
-  if (nodes_.size() >= kMaxYamlNodes) {
-    throw InputError(location,
-                     fmt::format("the design has more than the limit of {} YAML nodes", kMaxYamlNodes));
-  }
   Node& node = nodes_.emplace_back();
   node.kind = kind;
   node.location = location;

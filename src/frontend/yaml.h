@@ -31,7 +31,8 @@ struct Node {
   std::vector<const Node*> items;
   std::vector<Entry> entries;  ///< Grows only through add().
   Location location;
-  std::size_t size = 1;  ///< Nodes in this tree, with aliases expanded.
+  std::size_t size = 1;   ///< Nodes in this tree, with aliases expanded.
+  std::size_t bytes = 0;  ///< Of the keys and scalars beneath it, likewise.
   int height = 1;
 
   bool is(Kind other) const { return kind == other; }

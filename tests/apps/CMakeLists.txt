@@ -12,7 +12,7 @@ if(NOT POLYFUSE_PYTHON)
   message(FATAL_ERROR "The tests need python3 with jsonschema. Install it, or pass -DPOLYFUSE_TESTS=OFF.")
 endif()
 
-foreach(name command_line emit nvcc examples gpu_examples gpu_model model_docs schema looptree_tutorial search_command sweep_command writing)
+foreach(name command_line emit nvcc examples full_disk saved_files gpu_examples gpu_model model_docs schema looptree_tutorial search_command sweep_command writing)
   add_test(NAME ${name} COMMAND ${POLYFUSE_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT POLYFUSE=$<TARGET_FILE:polyfuse>)
 endforeach()

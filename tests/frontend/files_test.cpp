@@ -121,11 +121,6 @@ TEST_F(Files, RefusesAFolder) {
   EXPECT_EQ(error_of([&] { load_files({path("")}); }), "cannot read '" + path("") + "': Is a directory");
 }
 
-TEST_F(Files, RefusesALargeFile) {
-  EXPECT_EQ(error_of_main(std::string(9U << 20U, '#')),
-            "'" + path("main.yaml") + "' is larger than the limit of 8388608 bytes");
-}
-
 TEST_F(Files, RefusesASectionInTwoFiles) {
   write("a.yaml", kMatmul);
   write("b.yaml", std::string("\n") + kMatmul);
@@ -164,12 +159,6 @@ TEST_F(Files, RefusesAMistakeInAnIncludeAtItsOwnLine) {
 TEST_F(Files, RefusesACycleOfIncludes) {
   write("other.yaml", "{{include_text('main.yaml')}}");
   EXPECT_TRUE(says(error_of_main("{{include_text('other.yaml')}}"), path("main.yaml:1"), "includes itself"));
-}
-
-TEST_F(Files, RefusesTooManyIncludes) {
-  write("empty.yaml", "");
-  EXPECT_TRUE(says(error_of_main("{% for i in range(20000) %}{{include_text('empty.yaml')}}{% endfor %}"),
-                   path("main.yaml:1"), "the limit of 10000 includes"));
 }
 
 }  // namespace

@@ -259,7 +259,7 @@ TEST(Write, OddNamesStayText) {
   for (const std::string& name :
        Strings{R"(\x7b\x7b x }} \x7b% y %} \x7b# z)", R"(a\"b'c\\d\n# e: [f, \t\x00 é ☃ )", "True", "null",
                "None", "1e9", "inf", "~", "<<", "All", "Nothing", "Other", "default", "actions", "named", " ",
-               repeat("long", 300)}) {
+               repeat(R"(\x01)", 256)}) {
     std::string design = R"(workload:
   einsums:
   - name: @
@@ -303,10 +303,12 @@ TEST(Write, SaysWhichKeysAreLeftOut) {
 }
 
 TEST(WriteError, AliasesExpandPastTheLargestFile) {
-  const Spec spec = load_with_matmul(
-      "arch: {nodes: [!Memory {name: &m " + repeat("M", 100000) +
-      ", size: 1, component_class: Dummy}, !Compute {name: P, component_class: Dummy}]}\nmapping: {nodes: [" +
-      repeat("!Storage {component: *m, tensors: [A]}, ", 100) + "!Compute {einsum: C, component: P}]}");
+  const Spec spec =
+      load_with_matmul("arch: {nodes: [!Memory {name: &m " + repeat("M", 256) +
+                       ", size: 1, component_class: Dummy, spatial: [{name: *m, fanout: 1}]}, "
+                       "!Compute {name: P, component_class: Dummy}]}\nmapping: {nodes: ["
+                       "&loop !Spatial {rank_variable: m, tile_shape: 1, component: *m, name: *m}, " +
+                       repeat("*loop, ", 20000) + "!Compute {einsum: C, component: P}]}");
   EXPECT_TRUE(says(error_of([&] { write_yaml(spec); }), "w.yaml:1", "it would be larger than the limit"));
 }
 

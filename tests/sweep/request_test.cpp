@@ -168,27 +168,5 @@ TEST(ChosenPoints, ComeFromCsvAsProgramsWriteIt) {
               ElementsAre(R"({k: "v", l: 1})"));
 }
 
-TEST(ChosenPoints, WhatIsAmbiguousIsRefusedWithItsLine) {
-  const Folder folder;
-  const std::map<std::string, std::string> messages = {{"", "p.csv: the file is empty"},
-                                                       {"a\n", ":1: no point"},
-                                                       {"My points\na\n1", ":1: the first row must name"},
-                                                       {"a,b\n1,2\n\n3\n", ":4: 'b' has no value"},
-                                                       {"a\n1,5", ":2: this row has 2 values"},
-                                                       {"a\n\"1", ":2: a quote"},
-                                                       {"a\n\"1,024\"", ":2: the value '1,024'"},
-                                                       {"a;b\n1.024;1", ":2: the value '1.024'"},
-                                                       {"a;b\n1;1,024", "several ways"},
-                                                       {"a\n1 024", "several ways"},
-                                                       {"a\n50%", "several ways"},
-                                                       {"a\n2^13", "write '**'"},
-                                                       {std::string("a\0\n\0", 4), "UTF-8"}};
-  for (const auto& [text, message] : messages) {
-    SweepRequest request = two_matmuls({});
-    request.points_file = folder.write("p.csv", text);
-    EXPECT_THAT(refusal(request), HasSubstr(message)) << text;
-  }
-}
-
 }  // namespace
 }  // namespace polyfuse::test

@@ -146,8 +146,8 @@ void Axis::add_range(std::string_view item) {
   if (*by <= 1 || *first <= 0) {
     refuse(fmt::format("{} must start above 0, and its factor must be above 1", quote(item)));
   }
-  if (std::log(*last / *first) / std::log(*by) >= kMostFactorSteps) {
-    refuse(fmt::format("{} has more than the limit of {} values", quote(item), kMostFactorSteps));
+  if (std::log(*last / *first) / std::log(*by) + stretches_.size() >= kMostFactorSteps) {
+    refuse(fmt::format("with {} it lists more than the limit of {} values", quote(item), kMostFactorSteps));
   }
   const long double end = *last * (1 + slack * std::min(*by - 1, 1.0L));
   long double number = *first;

@@ -204,7 +204,8 @@ std::optional<std::string> find_difference(const Study& study, std::string_view 
     in.each([&] {
       const Texts patterns = in.list();
       if (patterns.empty()) Unpacker::refuse();
-      if (files.match(patterns) != in.list()) difference = "what '" + patterns.front() + "' matches";
+      frontend::Globber globber;
+      if (files.match(patterns, globber) != in.list()) difference = "what '" + patterns.front() + "' matches";
     });
   } catch (const InputError&) {
     return "the record of the inputs";

@@ -118,11 +118,13 @@ class MemorySurvey {
   /// Once one point of a structure has been read, the others have nothing to add.
   void visit(std::uint64_t point) {
     grid_.write(point, values_);
-    if (reader_.meet(values_) && has_spec_) return;
+    if (has_spec_ && reader_.meet(values_)) return;
     try {
       note(reader_.read(values_));
       has_spec_ = true;
     } catch (const InputError& error) {
+      // Each further point might take as long to fail.
+      if (!has_spec_ && frontend::is_out_of_steps(error)) throw;
       errors_.insert(error.what());
     }
   }

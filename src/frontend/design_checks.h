@@ -1,0 +1,17 @@
+#pragma once
+
+#include "polyfuse/spec/spec.h"
+
+// What can be said only of a whole design, in whichever dialect it was written. Each throws InputError.
+
+namespace polyfuse::frontend {
+
+/// Unless widths are `needed` it only warns, since a workload alone can be described without them.
+void check_widths(Spec& spec, bool needed);
+
+void warn_of_unknown_costs(const Architecture& architecture, std::vector<std::string>& warnings);
+
+/// Refuses what a small file can ask for, but what would make the analysis or its report huge.
+void check_size(const Spec& spec);
+
+}  // namespace polyfuse::frontend

@@ -35,6 +35,9 @@ inline constexpr Type kIndex{Type::Kind::Index};
 constexpr Type value_type(ElementType element) {
   return {Type::Kind::Element, element};
 }
+constexpr bool is_half(ElementType element) {
+  return element == ElementType::F16 || element == ElementType::BF16;
+}
 
 /// Operands of one operation have one type. Arithmetic and comparisons are on indices, f32 and i32 only, and
 /// i32 wraps. Values of other types are only loaded, stored, selected, converted and written as 0.
@@ -208,6 +211,8 @@ struct Buffer {
   std::shared_ptr<const Distribution> distribution;
   /// How far each of its factors moves along its rank. Lanes' own tiles may have gaps, or overlap.
   std::vector<std::vector<Index>> digit_steps;
+
+  Index bytes() const { return checked_multiply(elements, traits(type).bytes); }
 };
 
 /// The bytes of one tensor that are read and written in global or in shared memory.
@@ -237,8 +242,9 @@ struct Kernel {
   /// The last arguments: a variable for each host loop around the launch, outermost first. One may be unused.
   std::vector<int> steps;
   Body body;
-  std::vector<Bytes>
-      traffic;  ///< Over all of its launches; by memory, then tensor. Every buffer has an entry.
+  /// Over all of its launches; by memory, then tensor. Every buffer has an entry.
+  std::vector<Bytes> traffic;
+  Count operations;                    ///< Over all of its launches, recomputed ones included.
   std::shared_ptr<const Costs> costs;  ///< Null until predict_costs() has seen the finished kernel.
 };
 
@@ -262,13 +268,14 @@ struct Array {
   std::vector<Index> shape;
   Index elements = 1;  ///< That it spans in memory, gaps included.
   Index offset = 0;    ///< Workspace: bytes from its start.
-  bool is_zeroed =
-      false;  ///< Workspace: the host zeroes it before any launch, since padding is read from it.
+  /// Workspace: the host zeroes it before any launch, since padding is read from it.
+  bool is_zeroed = false;
   std::vector<Index> strides;  ///< Empty, or by rank, in elements.
   /// Empty, or from coarse to fine the edges of its tiles, by rank. Then it has no strides.
   std::vector<std::vector<Index>> tiles;
   std::optional<Part> part;
 
+  Index bytes() const { return checked_multiply(elements, traits(type).bytes); }
   bool is_row_major() const { return strides.empty() && tiles.empty(); }
 };
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "polyfuse/spec/constraints.h"
+
 namespace polyfuse {
 namespace {
 
@@ -145,9 +147,7 @@ Mapping Vectorize::apply(const Spec& spec) const {
   Chain& leaf = *leaf_of(changed.root, chosen.einsum);
   const int registers = lane_registers(spec.architecture.value(), leaf.compute.value().component);
 
-  std::uint64_t kept = 0;
-  for (const IndexExpression& index : std::ranges::find_if(own.operands, &Operand::is_output)->projections[0])
-    kept |= index.variables();
+  const MemberSet kept = indexing_variables(*std::ranges::find_if(own.operands, &Operand::is_output));
   for (const bool is_output : {true, false}) {
     const auto is_here = [&](int number) { return ((kept >> number & 1) != 0) == is_output; };
     const auto add_loop = [&](int number, Index tile) {

@@ -33,11 +33,11 @@ std::vector<Index> units_reached(const std::vector<Index>& addresses, Index widt
 
 /// No counter but the lane is left.
 Tally one_instruction(const Access& access) {
-  access.box.budget->spend(4 * kWarpLanes);
+  access.box.budget->spend(4 * kLanesPerWarp);
   const Index together =
-      access.is_shared ? std::min(kWarpLanes, kBanks * kWordBytes / access.width) : kWarpLanes;
+      access.is_shared ? std::min(kLanesPerWarp, kBanks * kWordBytes / access.width) : kLanesPerWarp;
   Tally tally;
-  for (Index first = 0; first < kWarpLanes; first += together) {
+  for (Index first = 0; first < kLanesPerWarp; first += together) {
     std::vector<Index> addresses;
     for (Index lane = first; lane < first + together; ++lane) {
       if (std::ranges::all_of(access.guards, [&](const Sum& guard) { return evaluate(guard, lane) >= 0; }))
@@ -52,7 +52,7 @@ Tally one_instruction(const Access& access) {
       // Accesses are aligned to their width, so two are the same or do not overlap.
       const Index bytes = std::ssize(units_reached(addresses, access.width, access.width)) * access.width;
       tally.touched = units_reached(addresses, access.width, kSectorBytes).size();
-      tally.needed = (bytes + kSectorBytes - 1) / kSectorBytes;
+      tally.needed = ceil_divide(bytes, kSectorBytes);
     }
   }
   return tally;
@@ -72,7 +72,7 @@ std::optional<Access> part_of(const Access& access, Box box, Index counter, cons
   for (const Sum& guard : access.guards)
     part.box.require(part.box.substitute(guard, counter, value), part.guards);
   for (const Sum& guard : part.guards) {
-    if (part.box.range(guard).most < 0) return std::nullopt;
+    if (part.box.range(guard).last < 0) return std::nullopt;
   }
   part.address = part.box.substitute(access.address, counter, value);
   drop_common_moves(part);

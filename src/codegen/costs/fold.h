@@ -4,11 +4,11 @@
 
 #include "codegen/costs/sums.h"
 #include "polyfuse/spec/count.h"
+#include "polyfuse/spec/gpu_roles.h"
 
 namespace polyfuse::codegen::costs {
 
 inline constexpr Index kLaneCounter = 0;
-inline constexpr Index kWarpLanes = 32;
 
 /// One access of the text. Each point of the box's other counters is an instruction, in which those lanes
 /// take part for which all guards hold.

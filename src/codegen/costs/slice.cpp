@@ -81,11 +81,11 @@ Sum negation(Sum condition) {
 /// A bound that sees that min(a + 32, b) - a is at most 32, by way of the conditions for exceeding a looser
 /// one.
 Index greatest(const Sum& sum, const Box& box) {
-  const Index loose = box.range(sum).most;
+  const Index loose = box.range(sum).last;
   std::vector<Sum> excesses;
   box.require(sum - Sum{loose}, excesses);
   Index most = loose;
-  for (const Sum& excess : excesses) most = std::min(most, loose + box.range(excess).most);
+  for (const Sum& excess : excesses) most = std::min(most, loose + box.range(excess).last);
   return most;
 }
 
@@ -122,7 +122,7 @@ class Translator {
       case Op::Integer: return Sum{expr.integer} * 1;  // The product refuses what is too large.
       case Op::Variable: return variable(expr.id);
       case Op::Block: return counter(kBlockCounter);
-      case Op::Thread: return counter(kWarpCounter) * kWarpLanes + counter(kLaneCounter);
+      case Op::Thread: return counter(kWarpCounter) * kLanesPerWarp + counter(kLaneCounter);
       case Op::Negate: return of[0] * -1;
       case Op::Add: return of[0] + of[1];
       case Op::Subtract:
@@ -168,7 +168,7 @@ std::vector<Slice> slices_of(const ir::Kernel& kernel) {
 Access access_of(const ir::Kernel& kernel, const Slice& slice, const std::vector<Index>& host_counts,
                  Index start, Budget& budget) {
   const ir::Buffer& buffer = kernel.buffers[slice.buffer];
-  Access access{.box = {{kWarpLanes, (kernel.threads + kWarpLanes - 1) / kWarpLanes, kernel.blocks}, &budget},
+  Access access{.box = {{kLanesPerWarp, ceil_divide(kernel.threads, kLanesPerWarp), kernel.blocks}, &budget},
                 .width = slice.width,
                 .is_shared = buffer.memory == GpuMemory::Shared};
   Box& box = access.box;

@@ -20,10 +20,6 @@ Index plus_product(Index sum, Index a, Index b) {
   return bounded(sum + static_cast<__int128_t>(a) * b);
 }
 
-Index rounded_down(Index value, Index divisor) {
-  return value / divisor - (value % divisor < 0 ? 1 : 0);
-}
-
 /// Ignores the factors.
 std::strong_ordering compare_terms(const Term& a, const Term& b) {
   if (a.kind != b.kind) return a.kind <=> b.kind;
@@ -54,24 +50,24 @@ Sum lone_term(Kind kind, Index parameter, std::vector<Sum> operands) {
 /// Without its factor.
 Range range_of_term(const Box& box, const Term& term) {
   if (term.kind == Kind::Counter) return {0, box.extents[term.parameter] - 1};
-  const Range first = box.range(term.operands[0]);
+  const Range a = box.range(term.operands[0]);
   if (term.kind == Kind::Remainder) return {0, term.parameter - 1};
   if (term.kind == Kind::Quotient)
-    return {rounded_down(first.least, term.parameter), rounded_down(first.most, term.parameter)};
-  const Range second = box.range(term.operands[1]);
-  if (term.kind == Kind::Min) return {std::min(first.least, second.least), std::min(first.most, second.most)};
+    return {floor_divide(a.first, term.parameter), floor_divide(a.last, term.parameter)};
+  const Range b = box.range(term.operands[1]);
+  if (term.kind == Kind::Min) return {std::min(a.first, b.first), std::min(a.last, b.last)};
   if (term.kind == Kind::Select) {
-    const Range third = box.range(term.operands[2]);
-    return {std::min(second.least, third.least), std::max(second.most, third.most)};
+    const Range c = box.range(term.operands[2]);
+    return {std::min(b.first, c.first), std::max(b.last, c.last)};
   }
-  const Index largest = std::max({first.most, second.most, -first.least, -second.least});
+  const Index largest = std::max({a.last, b.last, -a.first, -b.first});
   const Index power = bounded(std::bit_ceil(static_cast<std::uint64_t>(largest) + 1));
-  return {first.least < 0 || second.least < 0 ? -power : 0, power - 1};
+  return {a.first < 0 || b.first < 0 ? -power : 0, power - 1};
 }
 
 /// Takes whole multiples of the divisor out first: (8 a + b + 9) / 4 is 2 a + 2 + (b + 1) / 4.
 Sum divided(const Box& box, Kind kind, Sum dividend, Index divisor) {
-  Sum whole{rounded_down(dividend.constant, divisor)};
+  Sum whole{floor_divide(dividend.constant, divisor)};
   Sum rest{modulo(dividend.constant, divisor)};
   for (Term& term : dividend.terms) {
     const bool is_whole = term.factor % divisor == 0;
@@ -79,8 +75,8 @@ Sum divided(const Box& box, Kind kind, Sum dividend, Index divisor) {
     (is_whole ? whole : rest).terms.push_back(std::move(term));
   }
   const Range range = box.range(rest);
-  const Index quotient = rounded_down(range.least, divisor);
-  const bool is_fixed = quotient == rounded_down(range.most, divisor);
+  const Index quotient = floor_divide(range.first, divisor);
+  const bool is_fixed = quotient == floor_divide(range.last, divisor);
   if (kind == Kind::Quotient)
     return std::move(whole) + (is_fixed ? Sum{quotient} : lone_term(kind, divisor, {std::move(rest)}));
   return is_fixed ? std::move(rest) - Sum{quotient} * divisor : lone_term(kind, divisor, {std::move(rest)});
@@ -90,7 +86,7 @@ Index evaluate_term(const Term& term, Index value) {
   const auto operand = [&](int at) { return evaluate(term.operands[at], value); };
   switch (term.kind) {
     case Kind::Counter: return value;
-    case Kind::Quotient: return rounded_down(operand(0), term.parameter);
+    case Kind::Quotient: return floor_divide(operand(0), term.parameter);
     case Kind::Remainder: return modulo(operand(0), term.parameter);
     case Kind::Min: return std::min(operand(0), operand(1));
     case Kind::Xor: return operand(0) ^ operand(1);
@@ -151,8 +147,8 @@ Range Box::range(const Sum& sum) const {
   Range total{sum.constant, sum.constant};
   for (const Term& term : sum.terms) {
     const Range own = range_of_term(*this, term);
-    total.least = plus_product(total.least, term.factor, term.factor > 0 ? own.least : own.most);
-    total.most = plus_product(total.most, term.factor, term.factor > 0 ? own.most : own.least);
+    total.first = plus_product(total.first, term.factor, term.factor > 0 ? own.first : own.last);
+    total.last = plus_product(total.last, term.factor, term.factor > 0 ? own.last : own.first);
   }
   return total;
 }
@@ -165,9 +161,9 @@ Sum Box::apply(Kind kind, std::vector<Sum> operands, Index parameter) const {
       return {operands[0].constant ^ operands[1].constant};
   } else if (kind == Kind::Min) {
     const Range gap = range(operands[0] - operands[1]);
-    if (gap.most <= 0 || gap.least >= 0) return std::move(operands[gap.most <= 0 ? 0 : 1]);
-  } else if (const Range condition = range(operands[0]); condition.least >= 0 || condition.most < 0) {
-    return std::move(operands[condition.least >= 0 ? 1 : 2]);
+    if (gap.last <= 0 || gap.first >= 0) return std::move(operands[gap.last <= 0 ? 0 : 1]);
+  } else if (const Range condition = range(operands[0]); condition.first >= 0 || condition.last < 0) {
+    return std::move(operands[condition.first >= 0 ? 1 : 2]);
   }
   return lone_term(kind, 0, std::move(operands));
 }
@@ -192,7 +188,7 @@ Sum Box::substitute(const Sum& sum, Index counter, const Sum& value) const {
 }
 
 void Box::require(Sum condition, std::vector<Sum>& conditions) const {
-  if (range(condition).least >= 0) return;
+  if (range(condition).first >= 0) return;
   const auto least = std::ranges::find_if(
       condition.terms, [](const Term& term) { return term.kind == Kind::Min && term.factor > 0; });
   if (least == condition.terms.end()) return conditions.push_back(std::move(condition));

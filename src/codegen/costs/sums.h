@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "polyfuse/spec/index.h"
+#include "polyfuse/spec/range.h"
 
 // Index expressions in a normal form, so that two that behave alike tend to be equal.
 
@@ -54,11 +54,6 @@ Sum counter(Index number);
 bool mentions(const Term& term, Index counter);
 /// The remainder that is not negative.
 Index modulo(Index value, Index divisor);
-
-struct Range {
-  Index least = 0;
-  Index most = 0;
-};
 
 /// Counter i takes the values from 0 to before extents[i]. Operations simplify with what follows from that.
 struct Box {

@@ -16,9 +16,8 @@ namespace {
 constexpr Index kOffsetAlignment = 256;
 
 ir::Array array_of(const Dataflow& flow, const Holder& home) {
-  const Tensor& tensor = flow.spec.workload.tensors[home.tensor];
+  const Tensor& tensor = flow.tensor(home.tensor);
   const analysis::TensorNode& node = flow.tree.tensors[home.tensor];
-  const std::vector<int>& padded = flow.evaluation.counts.padded_tensors;
   ir::Array array{.name = tensor.name,
                   .tensor = home.tensor,
                   .role = node.writer < 0          ? ir::Role::Input
@@ -26,7 +25,7 @@ ir::Array array_of(const Dataflow& flow, const Holder& home) {
                                                    : ir::Role::Output,
                   .type = element_type(tensor),
                   .ranks = tensor.ranks,
-                  .is_zeroed = std::find(padded.begin(), padded.end(), home.tensor) != padded.end()};
+                  .is_zeroed = flow.is_padded(home.tensor)};
 
   std::vector<Range> ranges(tensor.ranks.size());
   for (std::size_t rank = 0; rank < tensor.sizes.size(); ++rank)
@@ -52,7 +51,7 @@ ir::Array array_of(const Dataflow& flow, const Holder& home) {
     array.elements = placement.span;
   }
   if (tensor.part_of >= 0) {
-    const Quantization& scheme = *flow.spec.workload.tensors[tensor.part_of].quantization;
+    const Quantization& scheme = *flow.tensor(tensor.part_of).quantization;
     array.part = {tensor.part_of, home.tensor == scheme.words ? scheme.bits : 0};
     for (int rank = 0; rank < std::ssize(ranges); ++rank)
       array.part->divisors.push_back(scheme.divisor(home.tensor, rank));
@@ -70,7 +69,7 @@ void add_arrays(const Dataflow& flow, ir::Program& program) {
     return std::tie(a.role, a.tensor) < std::tie(b.role, b.tensor);
   });
   for (ir::Array& array : program.arrays) {
-    const Index bytes = checked_multiply(array.elements, traits(array.type).bytes);
+    const Index bytes = array.bytes();  // Of every array, since that refuses what is too large.
     if (array.role != ir::Role::Workspace) continue;
     array.offset = aligned(program.workspace_bytes, kOffsetAlignment);
     program.workspace_bytes = checked_add(array.offset, bytes);

@@ -2,24 +2,13 @@
 
 #include <fmt/format.h>
 
+#include "codegen/gpu_limits.h"
 #include "codegen/lower/arrays.h"
-#include "polyfuse/spec/gpu_roles.h"
 
 namespace polyfuse::codegen {
 namespace {
 
 constexpr Index kSharedAlignment = 16;
-/// What a block may ask for on sm_90. The architecture's own size is the limit where it is less.
-constexpr Index kMostSharedBytes = 227 * 1024;
-constexpr Index kMostRegistersOfThread = 255;
-/// An SM's 65,536 registers are in four parts, which share out the warps, and a thread gets them in eights.
-constexpr Index kRegistersOfPart = 16384;
-constexpr Index kParts = 4;
-constexpr Index kRegisterGrain = 8;
-
-Index bytes_of(const ir::Buffer& buffer) {
-  return checked_multiply(buffer.elements, traits(buffer.type).bytes);
-}
 
 class Allocator {
  public:
@@ -33,10 +22,10 @@ class Allocator {
       ir::Buffer& own = buffer(number);
       for (const int other : placed) {
         const ir::Buffer& taken = buffer(other);
-        if (meet(lifetime(number), lifetime(other)) && own.offset + bytes_of(own) > taken.offset)
-          own.offset = std::max(own.offset, aligned(taken.offset + bytes_of(taken), kSharedAlignment));
+        if (meet(lifetime(number), lifetime(other)) && own.offset + own.bytes() > taken.offset)
+          own.offset = std::max(own.offset, aligned(taken.offset + taken.bytes(), kSharedAlignment));
       }
-      kernel_.shared_bytes = std::max(kernel_.shared_bytes, checked_add(own.offset, bytes_of(own)));
+      kernel_.shared_bytes = std::max(kernel_.shared_bytes, checked_add(own.offset, own.bytes()));
       check_shared(number);
       placed.push_back(number);
       std::sort(placed.begin(), placed.end(),
@@ -51,12 +40,10 @@ class Allocator {
   void count_registers() {
     kernel_.registers = peak(GpuMemory::Registers, [&](int number, int einsum) {
       const bool is_packed = traits(buffer(number).type).is_real;
-      const Index count = is_packed ? ceil_divide(bytes_of(buffer(number)), 4) : buffer(number).elements;
+      const Index count = is_packed ? ceil_divide(buffer(number).bytes(), 4) : buffer(number).elements;
       return is_within(einsum, lifetime(number)) ? count : 0;
     });
-    const Index threads_of_part = kLanesPerWarp * ceil_divide(kernel_.threads, kParts * kLanesPerWarp);
-    const Index most = std::min(kMostRegistersOfThread,
-                                kRegistersOfPart / threads_of_part / kRegisterGrain * kRegisterGrain);
+    const Index most = most_registers(kernel_.threads);
     if (kernel_.registers <= most) return;
     const int largest = largest_first(GpuMemory::Registers)[0];
     throw InputError(
@@ -82,8 +69,7 @@ class Allocator {
   std::string remedy(int number) const {
     const Holder& holder = flow_.holders()[number];
 
-    if (holder.bits == 0 || holder.bits * 2 >= Count(bytes_of(buffer(number))) * 8)
-      return "use smaller tiles";
+    if (holder.bits == 0 || holder.bits * 2 >= Count(buffer(number).bytes()) * 8) return "use smaller tiles";
     return "its tiles fill little of their box, so use smaller tiles, or index it so that they are "
            "rectangles";
   }
@@ -94,7 +80,7 @@ class Allocator {
       if (buffer(number).memory == memory) numbers.push_back(number);
     }
     std::stable_sort(numbers.begin(), numbers.end(),
-                     [&](int a, int b) { return bytes_of(buffer(a)) > bytes_of(buffer(b)); });
+                     [&](int a, int b) { return buffer(a).bytes() > buffer(b).bytes(); });
     return numbers;
   }
 
@@ -121,7 +107,7 @@ class Allocator {
         holder.location(),
         fmt::format("with {} bytes for the box around the tiles of tensor '{}', a block needs at least {} "
                     "bytes of shared memory, and it may have {}; {}",
-                    bytes_of(buffer(number)), name(number), kernel_.shared_bytes, most, remedy(number)));
+                    buffer(number).bytes(), name(number), kernel_.shared_bytes, most, remedy(number)));
   }
 
   const Dataflow& flow_;

@@ -41,6 +41,11 @@ Expr select(Expr condition, Expr then, Expr otherwise) {
   return result;
 }
 
+Expr digit(Expr number, Index weight, Index extent, Index end) {
+  if (weight > 1) number = binary(Op::Divide, std::move(number), integer(weight));
+  return weight * extent < end ? binary(Op::Remainder, std::move(number), integer(extent)) : number;
+}
+
 Expr converted(Expr value, ElementType type) {
   if (value.type == value_type(type)) return value;
   Expr result = unary(Op::Convert, std::move(value));

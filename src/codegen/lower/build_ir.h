@@ -16,6 +16,8 @@ Expr unary(Op op, Expr operand);
 /// Likewise. Adding the index 0 and multiplying by the index 1 are left out.
 Expr binary(Op op, Expr left, Expr right);
 Expr select(Expr condition, Expr then, Expr otherwise);
+/// number / weight % extent, for a number from 0 to before `end`, without what that makes needless.
+Expr digit(Expr number, Index weight, Index extent, Index end);
 /// The value itself if it has that type.
 Expr converted(Expr value, ElementType type);
 

@@ -15,11 +15,8 @@ void add(std::vector<Access>& accesses, const std::vector<Access>& more) {
 }
 
 bool share_bytes(const ir::Buffer& a, const ir::Buffer& b) {
-  const auto end = [](const ir::Buffer& buffer) {
-    return buffer.offset + buffer.elements * traits(buffer.type).bytes;
-  };
-  return a.memory == GpuMemory::Shared && b.memory == GpuMemory::Shared && a.offset < end(b) &&
-         b.offset < end(a);
+  return a.memory == GpuMemory::Shared && b.memory == GpuMemory::Shared && a.offset < b.offset + b.bytes() &&
+         b.offset < a.offset + a.bytes();
 }
 
 void wait(Code& code) {

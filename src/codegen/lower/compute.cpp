@@ -4,6 +4,7 @@
 #include "codegen/lower/build_ir.h"
 #include "codegen/lower/operation.h"
 #include "codegen/lower/values.h"
+#include "polyfuse/spec/constraints.h"
 
 namespace polyfuse::codegen {
 namespace {
@@ -47,17 +48,13 @@ class Leaf {
   }
 
  private:
-  bool is_registers(int holder) const { return flow_.holders()[holder].memory == GpuMemory::Registers; }
+  bool is_registers(int holder) const { return flow_.holders()[holder].is_registers(); }
 
   bool indexes_registers(int variable) const {
     for (int operand = 0; operand < std::ssize(einsum_.operands); ++operand) {
-      if (!is_registers(flow_.innermost({number_, operand}))) continue;
-      for (const Projection& projection : einsum_.operands[operand].projections) {
-        const auto has_it = [&](const IndexExpression& index) {
-          return poly::has(index.variables(), variable);
-        };
-        if (std::any_of(projection.begin(), projection.end(), has_it)) return true;
-      }
+      if (is_registers(flow_.innermost({number_, operand})) &&
+          poly::has(indexing_variables(einsum_.operands[operand]), variable))
+        return true;
     }
     return false;
   }

@@ -7,15 +7,18 @@ namespace polyfuse::codegen {
 
 using poly::before;
 
-Dataflow::Dataflow(const Spec& spec, const Evaluation& evaluation, const analysis::Tree& tree)
+Dataflow::Dataflow(const Spec& spec, const Evaluation& evaluation, const analysis::Tree& tree,
+                   std::vector<Term> terms)
     : spec(spec),
       evaluation(evaluation),
       tree(tree),
       slopes(tree),
+      terms_(std::move(terms)),
       sizes_(Plan(spec).sizes()),
       trace_(tree, nullptr),
       tiling_(tree, sizes_, Arithmetic::FactoredIsl, trace_),
-      places_(tree.holders.size(), -1) {
+      places_(tree.holders.size(), -1),
+      reduces_(tree.einsums.size()) {
   int counted = -1;
   for (int number = 0; number < std::ssize(tree.holders); ++number) {
     const analysis::HolderNode& node = tree.holders[number];
@@ -77,6 +80,8 @@ void Dataflow::find_relations(Holder& holder) const {
     // Whichever einsum an element is charged to, it is filled when the visit starts.
     holder.fills = holder.arrivals.subtract(holding.exchanges[0].fills.removed);
     holder.drains = holding.exchanges[0].drains;
+  } else if (is_padded(holder.tensor)) {
+    holder.padding = holder.arrivals.subtract(holder.arrivals.intersect(writable(holder.tensor)));
   }
   if (!holding.carries) return;
   Keys& loops = holder.carrying_loops;
@@ -123,15 +128,16 @@ Keys Dataflow::spatial_loops(int einsum, int component) const {
   return loops;
 }
 
-bool Dataflow::reduces(int einsum) const {
-  const Keys visit = tree.holders[tree.output(einsum).home].time;
-  const Keys instance = spatial_loops(einsum, tree.einsums[einsum].component);
-  return operations(einsum).count() != touched(output(einsum), visit | instance).count();
+bool Dataflow::is_padded(int tensor) const {
+  return std::ranges::count(evaluation.counts.padded_tensors, tensor) != 0;
 }
 
-std::string short_location(const Location& location) {
-  const std::string text = location.str();
-  return text.substr(text.rfind('/') + 1);
+bool Dataflow::reduces(int einsum) const {
+  std::optional<bool>& known = reduces_[einsum];
+  if (known) return *known;
+  const Keys visit = tree.holders[tree.output(einsum).home].time;
+  const Keys instance = spatial_loops(einsum, tree.einsums[einsum].component);
+  return known.emplace(operations(einsum).count() != touched(output(einsum), visit | instance).count());
 }
 
 }  // namespace polyfuse::codegen

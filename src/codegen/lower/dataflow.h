@@ -1,11 +1,12 @@
 #pragma once
 
-#include <string>
+#include <optional>
 #include <vector>
 
 #include "analysis/tiling.h"
 #include "codegen/lower/slopes.h"
 #include "polyfuse/cost/evaluation.h"
+#include "polyfuse/frontend/arithmetic.h"
 
 namespace polyfuse::codegen {
 
@@ -43,13 +44,17 @@ struct Holder {
   Relation arrivals;  ///< The tiles less what is kept.
   Relation fills;     ///< From its parent, without those that are skipped.
   Relation drains;
+  Relation
+      padding;  ///< The elements of an intermediate that its home must zero: they are read and never made.
   Keys carrying_loops = 0;  ///< From the outermost loop over whose step it keeps an element, inwards.
 
   /// The key of the innermost temporal loop above it, if it has several buffers to fill ahead; otherwise -1.
   int ring_key() const {
     return node->storage->buffers > 1 && node->time != 0 ? poly::highest(node->time) : -1;
   }
-  bool is_on_chip() const { return memory == GpuMemory::Shared || memory == GpuMemory::Registers; }
+  bool is_shared() const { return memory == GpuMemory::Shared; }
+  bool is_registers() const { return memory == GpuMemory::Registers; }
+  bool is_on_chip() const { return is_shared() || is_registers(); }
   bool decodes() const { return words >= 0; }
   const Location& location() const { return node->storage->location; }
   Stretch users() const { return {node->uses.front().einsum, node->uses.back().einsum}; }
@@ -58,7 +63,9 @@ struct Holder {
 /// The relations of the analysis, as a kernel needs them. Einsums are numbered in tree order.
 class Dataflow {
  public:
-  Dataflow(const Spec& spec, const Evaluation& evaluation, const analysis::Tree& tree);
+  /// `terms` has the arithmetic of each of the workload's einsums.
+  Dataflow(const Spec& spec, const Evaluation& evaluation, const analysis::Tree& tree,
+           std::vector<Term> terms);
   Dataflow(const Dataflow&) = delete;
   Dataflow& operator=(const Dataflow&) = delete;
 
@@ -68,6 +75,10 @@ class Dataflow {
   const Slopes slopes;
 
   const analysis::Tiling& tiling() const { return tiling_; }
+  const Tensor& tensor(int number) const { return spec.workload.tensors[number]; }
+  const Term& arithmetic(int einsum) const { return terms_[tree.einsums[einsum].number]; }
+  /// Whether some element of an intermediate is read and never made.
+  bool is_padded(int tensor) const;
   /// In tree order, and then the further parts.
   const std::vector<Holder>& holders() const { return holders_; }
   /// The position in `holders` of what a node of the tree stands for, or -1 for a Toll or an unused Storage.
@@ -99,14 +110,14 @@ class Dataflow {
   void find_relations(Holder& holder) const;
   void add_parts();
 
+  std::vector<Term> terms_;
   Sizes sizes_;
   analysis::Trace trace_;
   analysis::Tiling tiling_;
   std::vector<Holder> holders_;
   std::vector<int> places_;  // In holders_, by holder of the tree.
+  mutable std::vector<std::optional<bool>>
+      reduces_;  // By einsum. It takes two counts, and not all are asked.
 };
-
-/// "file:line" without the file's folder, so that emitted text does not depend on where the design is kept.
-std::string short_location(const Location& location);
 
 }  // namespace polyfuse::codegen

@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "codegen/lower/build_ir.h"
+#include "codegen/lower/labels.h"
 #include "codegen/lower/transfers.h"
-#include "frontend/text.h"
 #include "polyfuse/frontend/arithmetic.h"
 
 namespace polyfuse::codegen {
@@ -18,8 +18,7 @@ constexpr Index kValuesOfBusyThread = 256;
 /// The word or scale of an element of a holder in registers. If a digit of the lane counts through several of
 /// them, it is parted as in their own spread.
 std::vector<Form> element_of_part(Site& site, int holder, int part, std::vector<Form> element) {
-  const Quantization& scheme =
-      *site.flow.spec.workload.tensors[site.flow.holders()[holder].tensor].quantization;
+  const Quantization& scheme = *site.flow.tensor(site.flow.holders()[holder].tensor).quantization;
   if (part == scheme.scales && scheme.block.empty()) return {};
   for (int rank = 0; rank < std::ssize(element); ++rank) {
     const Index divisor = scheme.divisor(part, rank);
@@ -46,7 +45,7 @@ class SharedDecoder {
         holder_(site.flow.holders()[number]),
         words_(site.flow.holders()[holder_.words]),
         scales_(site.flow.holders()[holder_.scales]),
-        tensor_(site.flow.spec.workload.tensors[holder_.tensor]),
+        tensor_(site.flow.tensor(holder_.tensor)),
         scheme_(*tensor_.quantization),
         order_(site.layouts.at(number).order),
         units_(scope_, site.binding(holder_.users().first)) {}
@@ -62,19 +61,12 @@ class SharedDecoder {
 
  private:
   Index edge(int rank) const { return std::lcm(scheme_.block[rank], scheme_.divisor(scheme_.words, rank)); }
-  std::string name(int rank, const char* suffix) const {
-    return frontend::to_lower(tensor_.ranks[rank]) + suffix;
-  }
-
-  Binding bound(Binding binding, const std::vector<Form>& element) const {
-    for (int rank = 0; rank < std::ssize(element); ++rank) binding[axis_variable(rank)] = element[rank];
-    return binding;
-  }
+  std::string name(int rank, const char* suffix) const { return rank_name(tensor_, rank) + suffix; }
 
   /// The keys -> the numbers of the units along a rank, as kUnbound.
   Points units_along(int rank) const {
     const int axis = axis_variable(rank);
-    const Points values = by_keys(Domain(holder_.tiles).around(axis), axis);
+    const Points values = Domain(holder_.tiles).values_of(rank);
     const Points inside =
         Points::between(variable(axis) - edge(rank) * variable(kUnbound), {0, edge(rank) - 1});
     return (values & inside).projected(united(keys_of(values), {kUnbound}));
@@ -122,7 +114,7 @@ class SharedDecoder {
     for (Index number = 0; number < count; ++number) {
       std::vector<Form> element = unit_;
       if (!unit_.empty()) element[packed] = count * unit_[packed] + constant(number);
-      const Guard guard = guard_of(scope_, needed, bound(units_.binding(), element));
+      const Guard guard = guard_of(scope_, needed, with_element(units_.binding(), element));
       ir::Expr scale = ir::integer(0, ir::value_type(scheme_.scale_type));
       if (guard.is_possible) {
         ir::Expr loaded = site_.read(scales_.parent, element);
@@ -151,7 +143,7 @@ class SharedDecoder {
     const int axis = axis_variable(rank);
     Binding binding = nest.binding();
     binding[axis] = variable(kUnbound);
-    const Points in_tile = by_keys(words.around(axis), axis).substituted(binding);
+    const Points in_tile = words.values_of(rank).substituted(binding);
     const std::string counter = name(rank, rank == scheme_.packed_rank ? "_word" : "");
     if (unit_.empty()) return nest.cover(counter, in_tile);
     const Index count = edge(rank) / scheme_.divisor(scheme_.words, rank);
@@ -219,9 +211,9 @@ ir::Expr decoded(const Scope& scope, const Tensor& tensor, const std::vector<For
 ir::Body decode(Site& site, int number) {
   const Holder& holder = site.flow.holders()[number];
   if (holder.tiles.is_empty()) return {};
-  if (holder.memory == GpuMemory::Shared) return SharedDecoder(site, number).run();
+  if (holder.is_shared()) return SharedDecoder(site, number).run();
   // The words and scales have been filled into registers of their own.
-  const Tensor& tensor = site.flow.spec.workload.tensors[holder.tensor];
+  const Tensor& tensor = site.flow.tensor(holder.tensor);
   return assign(site, number, holder.tiles, [&](const std::vector<Form>& element) {
     const auto read = [&](int part) {
       return site.read(part, element_of_part(site, number, site.flow.holders()[part].tensor, element));

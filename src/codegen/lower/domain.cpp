@@ -43,6 +43,15 @@ Points Domain::around(int id) const {
   return any & tied_to({id}, factors);
 }
 
+Points Domain::values_of(int axis) const {
+  return by_keys(around(axis_variable(axis)), axis_variable(axis));
+}
+
+Binding with_element(Binding binding, const std::vector<Form>& element) {
+  for (int rank = 0; rank < std::ssize(element); ++rank) binding[axis_variable(rank)] = element[rank];
+  return binding;
+}
+
 Variables keys_of(const Points& points) {
   Variables keys = points.variables();
   std::erase_if(keys, [](int id) { return id >= axis_variable(0); });

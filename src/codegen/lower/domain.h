@@ -23,10 +23,15 @@ struct Domain {
 
   /// A condition on the variable, and on those tied to it, that holds wherever the domain does.
   Points around(int id) const;
+  /// The values of one axis at each point of the keys, whatever the other axes are.
+  Points values_of(int axis) const;
 
   Clause factors;
   std::vector<Clause> alternatives = {{}};  ///< One of these holds as well. With none, it is empty.
 };
+
+/// The binding, with the axes standing for an element's indices.
+Binding with_element(Binding binding, const std::vector<Form>& element);
 
 /// Those of its variables that stand for keys.
 Variables keys_of(const Points& points);

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "polyfuse/analysis/workload_size.h"
+#include "polyfuse/spec/range.h"
 
 namespace polyfuse::codegen {
 namespace {

@@ -2,8 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <optional>
+
+#include "codegen/lower/labels.h"
 
 namespace polyfuse::codegen {
 namespace {
@@ -158,19 +159,6 @@ class Planner {
 
 LaunchPlan plan_launches(const Dataflow& flow) {
   return Planner(flow).run();
-}
-
-std::string counter_name(const Loop& loop, GpuFanout fanout) {
-  static constexpr std::array kSuffixes = {"_tile", "_block", "_warp", "_lane"};
-  const bool is_unit = fanout == GpuFanout::None && loop.tile.size == 1;
-  return loop.variables[0] + (is_unit ? "_step" : kSuffixes[static_cast<std::size_t>(fanout)]);
-}
-
-std::string loop_comment(const Loop& loop) {
-  const std::string first =
-      loop.tile.initial == loop.tile.size ? "" : fmt::format(", the first of {}", loop.tile.initial);
-  return fmt::format("{}: {} in tiles of {}{}", short_location(loop.location), analysis::loop_name(loop),
-                     loop.tile.size, first);
 }
 
 }  // namespace polyfuse::codegen

@@ -37,9 +37,4 @@ struct LaunchPlan {
 /// Throws InputError if a block would need what another makes, or a holder would outlive its launch.
 LaunchPlan plan_launches(const Dataflow& flow);
 
-/// The name of the variable that counts a loop's iterations.
-std::string counter_name(const Loop& loop, GpuFanout fanout);
-/// Such as "mlp.yaml:12: m in tiles of 64".
-std::string loop_comment(const Loop& loop);
-
 }  // namespace polyfuse::codegen

@@ -7,6 +7,7 @@
 #include "codegen/lower/arrays.h"
 #include "codegen/lower/distributions.h"
 #include "codegen/lower/domain.h"
+#include "codegen/lower/labels.h"
 #include "polyfuse/frontend/arithmetic.h"
 #include "polyfuse/spec/quantization.h"
 
@@ -45,7 +46,7 @@ void swizzle_if_useful(const Dataflow& flow, int number, Layout& layout) {
   const auto is_warps_parent = [&](const Holder& child) {
     return child.parent == number && child.is_per_warp;
   };
-  const Tensor& tensor = flow.spec.workload.tensors[flow.holders()[number].tensor];
+  const Tensor& tensor = flow.tensor(flow.holders()[number].tensor);
   if (layout.order.size() < 2 || traits(element_type(tensor)).bytes != 2 || tensor.part_of >= 0 ||
       std::none_of(flow.holders().begin(), flow.holders().end(), is_warps_parent)) {
     return;
@@ -77,7 +78,7 @@ Index fragment_edge(const Dataflow& flow, int tensor, int rank) {
 /// Sums are f32. A warp keeps what it only loads as it is, since tensor cores take that.
 ElementType register_type(const Dataflow& flow, int number) {
   const Holder& holder = flow.holders()[number];
-  const ElementType type = element_type(flow.spec.workload.tensors[holder.tensor]);
+  const ElementType type = element_type(flow.tensor(holder.tensor));
   if (!traits(type).is_real) return type;
   if (!holder.is_per_warp || holder.has_producer) return ElementType::F32;
   return holder.parent >= 0 && flow.holders()[holder.parent].is_per_warp ? register_type(flow, holder.parent)
@@ -92,14 +93,14 @@ Layout lay_out(const Dataflow& flow, const Spreads& spreads, const std::vector<i
   Layout layout;
   if (holder.tiles.is_empty()) return layout;
   const Domain tiles(holder.tiles);
-  const std::size_t ranks = flow.spec.workload.tensors[holder.tensor].ranks.size();
+  const std::size_t ranks = flow.tensor(holder.tensor).ranks.size();
   for (int rank = 0; rank < static_cast<int>(ranks); ++rank) {
-    WindowRules rules{.prefers_likely = holder.memory == GpuMemory::Registers};
+    WindowRules rules{.prefers_likely = holder.is_registers()};
     for (const Use use : holder.node->uses) {
       for (const Projection& projection : flow.tree.operand(use).projections)
         rules.likely_origins.push_back(flow.slopes.origin(use.einsum, projection[rank], holder.node->keys()));
     }
-    const Points values = by_keys(tiles.around(axis_variable(rank)), axis_variable(rank));
+    const Points values = tiles.values_of(rank);
     if (!holder.is_per_warp) {
       layout.ranks.push_back(fit_rank(holder, values, rank, rules));
       continue;
@@ -116,15 +117,15 @@ Layout lay_out(const Dataflow& flow, const Spreads& spreads, const std::vector<i
     std::stable_partition(layout.order.begin(), layout.order.end(),
                           [&](int rank) { return spreads.of_rank(holder_number, rank) != Spread{kColumns}; });
   }
-  if (holder.memory == GpuMemory::Registers) slide_if_possible(holder, layout);
-  if (holder.memory == GpuMemory::Shared) swizzle_if_useful(flow, holder_number, layout);
+  if (holder.is_registers()) slide_if_possible(holder, layout);
+  if (holder.is_shared()) swizzle_if_useful(flow, holder_number, layout);
   return layout;
 }
 
 ir::Buffer buffer_on_chip(const Dataflow& flow, int holder_number, const Layout& layout) {
   const Holder& holder = flow.holders()[holder_number];
-  const Tensor& tensor = flow.spec.workload.tensors[holder.tensor];
-  const bool is_shared = holder.memory == GpuMemory::Shared;
+  const Tensor& tensor = flow.tensor(holder.tensor);
+  const bool is_shared = holder.is_shared();
   const Index buffers = holder.node->storage->buffers;
   ir::Buffer buffer{.name = tensor.name + (is_shared            ? "_shared"
                                            : holder.is_per_warp ? "_frag"

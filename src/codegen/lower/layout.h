@@ -21,8 +21,8 @@ struct Layout {
   /// If above 1, the runs of 16 bytes in a row change places in groups of so many, differently from row to
   /// row, so that the same run of eight rows lies in eight different banks.
   Index swizzle = 1;
-  Index shift =
-      0;  ///< For registers that slide: how many places each moves down at a step of the innermost loop.
+  /// For registers that slide: how many places each moves down at a step of the innermost loop.
+  Index shift = 0;
 };
 
 /// The 16-bit values in a row of one of the matrices that ldmatrix loads.

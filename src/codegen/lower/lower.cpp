@@ -2,46 +2,20 @@
 
 #include <fmt/format.h>
 
+#include "codegen/gpu_limits.h"
 #include "codegen/lower/arrays.h"
 #include "codegen/lower/build_ir.h"
 #include "codegen/lower/index_width.h"
+#include "codegen/lower/labels.h"
+#include "codegen/lower/predicted_bytes.h"
 #include "codegen/lower/refusals.h"
 #include "codegen/lower/tidy.h"
 #include "codegen/lower/values.h"
-#include "codegen/lower/visits.h"
 #include "codegen/lower/walk.h"
+#include "codegen/lower/warnings.h"
 
 namespace polyfuse::codegen {
 namespace {
-
-constexpr Index kSharedBytesOfSm80 = 163 * 1024;
-
-/// The analysis's own figures for the launch, which nothing in the lowering has touched.
-std::vector<ir::Bytes> predicted_bytes(const Dataflow& flow, Stretch einsums) {
-  std::map<std::pair<GpuMemory, int>, ir::Bytes> all;
-  const auto bytes_of = [&](int tensor) {
-    return traits(element_type(flow.spec.workload.tensors[tensor])).bytes;
-  };
-  for (int einsum = einsums.first; einsum <= einsums.last; ++einsum) {
-    for (const Traffic& traffic : flow.evaluation.counts.einsums[einsum].traffic) {
-      const GpuMemory memory = flow.tree.architecture->components[traffic.component].gpu;
-      if (memory != GpuMemory::Global && memory != GpuMemory::Shared) continue;
-      ir::Bytes& bytes =
-          all.try_emplace({memory, traffic.tensor}, ir::Bytes{traffic.tensor, memory}).first->second;
-      for (const int action : {kRead, kWrite})
-        bytes.payload[action] += traffic.total[action] * bytes_of(traffic.tensor);
-    }
-  }
-  for (const Holder& holder : flow.holders()) {
-    if (holder.memory == GpuMemory::Shared && is_within(holder.users(), einsums))
-      all.at({holder.memory, holder.tensor}).zero_fill +=
-          padding_of(flow, holder).count() * bytes_of(holder.tensor);
-  }
-  std::vector<ir::Bytes> list;
-  list.reserve(all.size());
-  for (const auto& [place, bytes] : all) list.push_back(bytes);
-  return list;
-}
 
 ir::Kernel lower_launch(const Dataflow& flow, const Spreads& spreads, const Launch& launch,
                         ir::Program& program) {
@@ -52,6 +26,7 @@ ir::Kernel lower_launch(const Dataflow& flow, const Spreads& spreads, const Laun
   std::vector<std::string> names;
   for (int einsum = einsums.first; einsum <= einsums.last; ++einsum) {
     kernel.einsums.push_back(flow.tree.einsums[einsum].number);
+    kernel.operations += flow.evaluation.counts.einsums[einsum].computes;
     names.push_back(flow.tree.einsum_name(einsum));
   }
   kernel.name = names.back();
@@ -77,25 +52,6 @@ ir::Kernel lower_launch(const Dataflow& flow, const Spreads& spreads, const Laun
   return kernel;
 }
 
-/// Of sums that lose digits on the way.
-void add_warnings(const Dataflow& flow, ir::Program& program) {
-  for (int einsum = 0; einsum < std::ssize(flow.tree.einsums); ++einsum) {
-    const Holder* holder = &flow.holders()[flow.innermost(flow.output(einsum))];
-    const Tensor& tensor = flow.spec.workload.tensors[holder->tensor];
-    const ElementTraits& type = traits(element_type(tensor));
-    if (!type.is_real || type.bytes == 4 || flow.tree.einsums[einsum].einsum->reduction != Reduction::Sum)
-      continue;
-    while (holder->memory == GpuMemory::Registers &&
-           !holder->fills.intersect(holder->drains.keep(holder->node->instance)).is_empty())
-      holder = &flow.holders()[holder->parent];
-    if (holder->memory == GpuMemory::Registers || !flow.reduces(einsum)) continue;
-    program.warnings.push_back(holder->location().prefix(fmt::format(
-        "partial sums of tensor '{}' are rounded to {} here each time that they are stored; hold it in "
-        "registers above the loops that reduce it, and they stay f32",
-        tensor.name, type.name)));
-  }
-}
-
 }  // namespace
 
 ir::Program lower(const Spec& spec, const Evaluation& evaluation, Target target, const std::string& name) {
@@ -103,13 +59,14 @@ ir::Program lower(const Spec& spec, const Evaluation& evaluation, Target target,
   check_nodes(tree);
   ir::Program program{.name = name};
   for (const Tensor& tensor : spec.workload.tensors) program.tensors.push_back(tensor.name);
+  std::vector<Term> terms;
   for (const Einsum& einsum : spec.workload.einsums) {
-    check_comparisons(spec.workload, einsum, read_arithmetic(spec.workload, einsum));
+    check_comparisons(spec.workload, einsum, terms.emplace_back(read_arithmetic(spec.workload, einsum)));
     program.einsums.push_back(einsum.name);
     program.summary.push_back(einsum_text(spec.workload, einsum));
   }
 
-  const Dataflow flow(spec, evaluation, tree);
+  const Dataflow flow(spec, evaluation, tree, std::move(terms));
   check_ownership(flow);
   check_warp_tiles(flow, target);
   LaunchPlan plan = plan_launches(flow);

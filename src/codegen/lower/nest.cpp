@@ -114,11 +114,8 @@ std::vector<Form> Nest::share(const std::vector<std::string>& names,
   for (std::size_t place = 0; place < windows.size(); ++place) {
     Form offset;
     for (const Window::Digit& digit : windows[place]->digits) {
-      const bool is_leading = weight == slots;
       weight /= digit.extent;
-      ir::Expr value = ir::read(slot);
-      if (weight > 1) value = ir::binary(Op::Divide, value, ir::integer(weight));
-      if (!is_leading) value = ir::binary(Op::Remainder, value, ir::integer(digit.extent));
+      ir::Expr value = ir::digit(ir::read(slot), weight, digit.extent, slots);
       const bool is_last = &digit == &windows[place]->digits.back();
       const int id = scope_.add_index(names[place] + (is_last ? "_i" : "_run"), {0, digit.extent - 1});
       body().push_back({ir::Let{id, std::move(value)}});

@@ -33,11 +33,11 @@ class Operation {
                                                : inputs[term.access.operand][term.access.projection];
     };
     const ElementType type = arithmetic_type(element_type(tensor(node_.output)));
-    return value_of(read_arithmetic(flow_.spec.workload, einsum_), type, leaf);
+    return value_of(flow_.arithmetic(number_), type, leaf);
   }
 
  private:
-  bool is_registers(int holder) const { return flow_.holders()[holder].memory == GpuMemory::Registers; }
+  bool is_registers(int holder) const { return flow_.holders()[holder].is_registers(); }
 
   /// From its holder, or the zero of stated padding.
   ir::Expr fetch(int operand, const std::vector<Form>& indices) {
@@ -110,9 +110,7 @@ class Operation {
     return values;
   }
 
-  const Tensor& tensor(int operand) const {
-    return flow_.spec.workload.tensors[einsum_.operands[operand].tensor];
-  }
+  const Tensor& tensor(int operand) const { return flow_.tensor(einsum_.operands[operand].tensor); }
 
   Site& site_;
   const Dataflow& flow_;

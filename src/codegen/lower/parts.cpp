@@ -15,8 +15,7 @@ Count slots_around(const poly::Relation& tiles, const std::vector<Form>& origins
   const Domain domain(tiles);
   Count slots = 1;
   for (int rank = 0; rank < std::ssize(origins); ++rank) {
-    const Points values = by_keys(domain.around(axis_variable(rank)), axis_variable(rank));
-    slots *= fit_window(values, axis_variable(rank), {{origins[rank]}}).slots();
+    slots *= fit_window(domain.values_of(rank), axis_variable(rank), {{origins[rank]}}).slots();
   }
   return slots;
 }

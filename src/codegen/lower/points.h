@@ -4,7 +4,7 @@
 
 #include "codegen/lower/form.h"
 #include "poly/handle.h"
-#include "polyfuse/analysis/workload_size.h"
+#include "polyfuse/spec/range.h"
 
 namespace polyfuse::codegen {
 

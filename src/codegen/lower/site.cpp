@@ -68,7 +68,7 @@ bool is_in_this_lane(Site& site, int holder, int rank, const Form& index) {
 
 [[noreturn]] void refuse_spread(const Dataflow& flow, int number, int rank) {
   const Holder& holder = flow.holders()[number];
-  const Tensor& tensor = flow.spec.workload.tensors[holder.tensor];
+  const Tensor& tensor = flow.tensor(holder.tensor);
   if (tensor.part_of >= 0) refuse_decoding_in_warp(flow, holder, rank);
   throw InputError(
       holder.location(),
@@ -102,9 +102,7 @@ Binding Site::binding(int einsum) const {
 Form Site::lane_digit(Index weight, Index extent) {
   const auto [digit, is_new] = lane_digits.try_emplace({weight, extent});
   if (!is_new) return digit->second;
-  ir::Expr value = scope.expression(threads.lane());
-  if (weight > 1) value = ir::binary(Op::Divide, value, ir::integer(weight));
-  if (weight * extent < kLanesPerWarp) value = ir::binary(Op::Remainder, value, ir::integer(extent));
+  ir::Expr value = ir::digit(scope.expression(threads.lane()), weight, extent, kLanesPerWarp);
   const int id = scope.add_index(lane_digit_name(weight, extent), {0, extent - 1});
   if (lane_digits.size() == 1)
     kernel.body.push_back({ir::Comment{"The lane's place in the tiles that its warp holds"}});
@@ -162,8 +160,7 @@ ir::Expr Site::load(int holder, ir::Expr address) const {
 ir::Expr Site::read(int number, const std::vector<Form>& element) {
   const Holder& holder = flow.holders()[number];
   if (holder.next_part < 0) return load(number, address(number, element));
-  Binding values = binding(holder.users().first);
-  for (int rank = 0; rank < std::ssize(element); ++rank) values[axis_variable(rank)] = element[rank];
+  const Binding values = with_element(binding(holder.users().first), element);
   const Guard is_here = guard_of(scope, Domain(holder.tiles), values);
   if (!is_here.is_possible) return read(holder.next_part, element);
   ir::Expr here = load(number, address(number, element));

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "codegen/ir.h"
 #include "polyfuse/frontend/arithmetic.h"
 #include "polyfuse/spec/distribution.h"
 #include "polyfuse/spec/gpu_roles.h"
@@ -32,20 +33,18 @@ int last_rank(const Operand& operand, poly::Axes among) {
   return -1;
 }
 
-std::optional<MatrixProduct> find_product(const Workload& workload, const analysis::EinsumNode& node) {
+std::optional<MatrixProduct> find_product(const Dataflow& flow, int number) {
+  const analysis::EinsumNode& node = flow.tree.einsums[number];
   const Einsum& einsum = *node.einsum;
-  const Term term = read_arithmetic(workload, einsum);
+  const Term& term = flow.arithmetic(number);
   const auto is_access = [](const Term& factor) { return factor.kind == Term::Kind::Access; };
   if (einsum.reduction != Reduction::Sum || term.kind != Term::Kind::Multiply ||
       !std::all_of(term.operands.begin(), term.operands.end(), is_access)) {
     return std::nullopt;
   }
   MatrixProduct product{term.operands[0].access.operand, term.operands[1].access.operand};
-  const auto type = [&](int operand) {
-    return element_type(workload.tensors[einsum.operands[operand].tensor]);
-  };
-  const bool is_half = type(product.a) == ElementType::F16 || type(product.a) == ElementType::BF16;
-  if (!is_half || type(product.a) != type(product.b)) return std::nullopt;
+  const auto type = [&](int operand) { return element_type(flow.tensor(einsum.operands[operand].tensor)); };
+  if (!ir::is_half(type(product.a)) || type(product.a) != type(product.b)) return std::nullopt;
 
   const Operand& output = einsum.operands[node.output];
   const poly::Axes a = variables_in(einsum.operands[product.a]);
@@ -92,8 +91,7 @@ Spreads::Spreads(const Dataflow& flow) : flow_(flow) {
   std::vector<int> open;
   for (int einsum = 0; einsum < std::ssize(flow.tree.einsums); ++einsum) {
     if (!flow.is_warp_wide(einsum)) continue;
-    if (const std::optional<MatrixProduct> found =
-            find_product(flow.spec.workload, flow.tree.einsums[einsum])) {
+    if (const std::optional<MatrixProduct> found = find_product(flow, einsum)) {
       fix_product(einsum, *found);
     } else {
       open.push_back(einsum);
@@ -167,7 +165,7 @@ void Spreads::guess(int einsum, Known& known) const {
   unsigned taken = 0;
   for (const std::optional<Spread>& spread : known) taken |= spread ? lane_bits(*spread) : 0;
   for (const Operand& operand : own.operands) {
-    if (flow_.spec.workload.tensors[operand.tensor].part_of >= 0) continue;
+    if (flow_.tensor(operand.tensor).part_of >= 0) continue;
     for (const Projection& projection : operand.projections) {
       for (std::size_t rank = 0; rank < projection.size(); ++rank) {
         const bool is_plain =
@@ -253,7 +251,7 @@ bool Spreads::is_fragments(int holder) const {
 }
 
 void refuse_decoding_in_warp(const Dataflow& flow, const Holder& part, int rank) {
-  const Tensor& tensor = flow.spec.workload.tensors[part.tensor];
+  const Tensor& tensor = flow.tensor(part.tensor);
   throw InputError(
       part.location(),
       fmt::format(

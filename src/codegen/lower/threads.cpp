@@ -2,17 +2,15 @@
 
 #include <fmt/core.h>
 
+#include "codegen/gpu_limits.h"
 #include "codegen/lower/build_ir.h"
-#include "codegen/lower/launches.h"
-#include "polyfuse/spec/gpu_roles.h"
+#include "codegen/lower/labels.h"
 
 namespace polyfuse::codegen {
 namespace {
 
 using ir::Op;
 
-constexpr Index kMostThreads = 1024;
-constexpr Index kMostBlocks = (Index{1} << 31) - 1;
 constexpr std::array kFanouts = {GpuFanout::Blocks, GpuFanout::Warps, GpuFanout::Lanes};
 
 constexpr std::size_t place_of(GpuFanout fanout) {
@@ -49,7 +47,7 @@ Form defined(Scope& scope, std::string name, ir::Expr value, Index count, ir::Bo
 
 Threads::Threads(const Dataflow& flow, Stretch einsums, Scope& scope, ir::Kernel& kernel, ir::Body& body)
     : flow_(flow) {
-  const Index warps = reach(flow, einsums, GpuFanout::Warps, kMostThreads / kLanesPerWarp);
+  const Index warps = reach(flow, einsums, GpuFanout::Warps, kMostWarpsPerBlock);
   bool has_whole_warps = warps > 1;
   for (int einsum = einsums.first; einsum <= einsums.last; ++einsum)
     has_whole_warps = has_whole_warps || flow.is_warp_wide(einsum);
@@ -85,9 +83,7 @@ void Threads::add_digits(int einsum, GpuFanout fanout, Scope& scope, ir::Body& b
     const auto [digit, is_new] = digits_.try_emplace({name, loop.tile.size, weight, outer});
     const Index count = ceil_divide(std::min(outer, instances), weight);
     if (is_new && count > 1) {
-      ir::Expr value = scope.expression(coordinate);
-      if (weight > 1) value = ir::binary(Op::Divide, value, ir::integer(weight));
-      if (outer < instances) value = ir::binary(Op::Remainder, value, ir::integer(count));
+      ir::Expr value = ir::digit(scope.expression(coordinate), weight, count, instances);
       body.push_back({ir::Comment{loop_comment(loop)}});
       digit->second = defined(scope, name, std::move(value), count, body);
       scope.set_tile(digit->second, loop.tile.size);
@@ -120,7 +116,7 @@ Clause Threads::workers(int einsum) const {
 Clause Threads::holders(const Holder& holder) const {
   Clause clause;
   for (const GpuFanout fanout : kFanouts) {
-    if (holder.memory == GpuMemory::Shared && fanout != GpuFanout::Blocks) break;
+    if (holder.is_shared() && fanout != GpuFanout::Blocks) break;
     if (holder.is_per_warp && fanout == GpuFanout::Lanes) break;
     const analysis::DimensionNode* dimension = flow_.dimension(holder.users().first, fanout);
     if (dimension == nullptr || (dimension->keys() & holder.node->instance) == 0)

@@ -37,8 +37,8 @@ class Threads {
   Form thread_;
   std::array<Form, 4> coordinates_;  // By GpuFanout.
   std::map<int, Binding> keys_;      // By einsum.
-  std::map<std::tuple<std::string, Index, Index, Index>, Form>
-      digits_;  // By name, tile, weight and the next weight.
+  // By name, tile, weight and the next weight.
+  std::map<std::tuple<std::string, Index, Index, Index>, Form> digits_;
 };
 
 }  // namespace polyfuse::codegen

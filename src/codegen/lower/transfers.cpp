@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "codegen/lower/build_ir.h"
+#include "codegen/lower/labels.h"
 #include "codegen/lower/values.h"
-#include "frontend/text.h"
 #include "polyfuse/spec/gpu_roles.h"
 #include "polyfuse/spec/quantization.h"
 
@@ -37,8 +37,7 @@ class Transfer {
         number_(number),
         holder_(site.flow.holders()[number]),
         layout_(site.layouts.at(number)),
-        ranks_(static_cast<int>(layout_.ranks.size())),
-        is_shared_(holder_.memory == GpuMemory::Shared) {}
+        ranks_(static_cast<int>(layout_.ranks.size())) {}
 
   ir::Body fill(bool is_async) {
     if (holder_.fills.is_empty()) return {};
@@ -88,7 +87,7 @@ class Transfer {
       std::vector<Index> runs(ranks_, 1);
       runs[rank] = width;
       const auto parts = split_window(layout_.ranks[rank].window, width);
-      if (!parts || parts->second.slots() != width || (!is_shared_ && is_circular())) continue;
+      if (!parts || parts->second.slots() != width || (!holder_.is_shared() && is_circular())) continue;
       if (!is_aligned(runs, rank, width, {number_, holder_.parent})) continue;
       return Wide{runs, [=, this](const Element& first) {
                     ir::Place target = place_of(to, first);
@@ -209,9 +208,7 @@ class Transfer {
     ir::append(body, nest.finish());
   }
 
-  std::string name(int rank) const {
-    return frontend::to_lower(site_.flow.spec.workload.tensors[holder_.tensor].ranks[rank]);
-  }
+  std::string name(int rank) const { return rank_name(site_.flow.tensor(holder_.tensor), rank); }
 
   /// Scans the holder's windows for the elements of a relation, box by box.
   ir::Body sweep(const Relation& elements, const Move& one, std::optional<Wide> wide,
@@ -234,18 +231,18 @@ class Transfer {
       windows.push_back(&outer[rank]);
     }
     const std::vector<Form> shares =
-        is_shared_ ? nest.share(names, windows, site_.threads.thread(), site_.threads.count())
-                   : std::vector<Form>();
+        holder_.is_shared() ? nest.share(names, windows, site_.threads.thread(), site_.threads.count())
+                            : std::vector<Form>();
 
     // Ranks that need no loop of their own come first, so that one guard serves them all.
     Element first(ranks_);
     for (const bool is_loop : {false, true}) {
       for (int place = 0; place < ranks_; ++place) {
         const int rank = layout_.order[place];
-        if (is_loop != (!is_shared_ && outer[rank].slots() > 1)) continue;
+        if (is_loop != (!holder_.is_shared() && outer[rank].slots() > 1)) continue;
         const Form origin = site_.origins.at(number_)[rank] + site_.lane_offset(outer[rank]);
         first[rank] =
-            is_shared_ ? origin + shares[place] : nest.scan(names[place], outer[rank], origin, true);
+            holder_.is_shared() ? origin + shares[place] : nest.scan(names[place], outer[rank], origin, true);
         scope_.name(names[place], first[rank], nest.body());
         if (runs[rank] == 1) nest.bind(axis_variable(rank), first[rank]);
         if (is_loop) nest.require_bound(domain);
@@ -312,7 +309,6 @@ class Transfer {
   const Holder& holder_;
   const Layout& layout_;
   int ranks_;
-  bool is_shared_;
 };
 
 }  // namespace

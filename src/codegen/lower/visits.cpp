@@ -4,9 +4,9 @@
 
 #include "codegen/lower/build_ir.h"
 #include "codegen/lower/decoding.h"
+#include "codegen/lower/labels.h"
 #include "codegen/lower/transfers.h"
 #include "codegen/lower/values.h"
-#include "frontend/text.h"
 
 namespace polyfuse::codegen {
 namespace {
@@ -19,19 +19,18 @@ class Visit {
         number_(number),
         holder_(flow_.holders()[number]),
         layout_(site.layouts.at(number)),
-        tensor_(flow_.spec.workload.tensors[holder_.tensor]),
-        einsum_(holder_.users().first),
-        is_shared_(holder_.memory == GpuMemory::Shared) {}
+        tensor_(flow_.tensor(holder_.tensor)),
+        einsum_(holder_.users().first) {}
 
   Code begin() {
     ir::Body body;
     std::vector<Access> accesses;
-    if (!is_shared_ && holder_.carrying_loops == 0) body.push_back({ir::Declare{layout_.buffer}});
+    if (!holder_.is_shared() && holder_.carrying_loops == 0) body.push_back({ir::Declare{layout_.buffer}});
     stand(body);
     if (holder_.ring_key() >= 0) return plain_code(std::move(body));
     slide(body);
     if (holder_.decodes()) {
-      if (add("decode", decode(site_, number_), body) && is_shared_) {
+      if (add("decode", decode(site_, number_), body) && holder_.is_shared()) {
         for (const int part : {holder_.words, holder_.scales})
           site_.note(accesses, flow_.holders()[part].parent, false, false);
         site_.note(accesses, number_, true, false);
@@ -39,15 +38,15 @@ class Visit {
     } else if (add(holder_.carrying_loops == 0 ? "fill" : "fill what is new of", fill(site_, number_, false),
                    body)) {
       site_.note(accesses, holder_.parent, false,
-                 !is_shared_ && holder_.has_producer && holder_.node->uses.size() == 1);
+                 !holder_.is_shared() && holder_.has_producer && holder_.node->uses.size() == 1);
       site_.note(accesses, number_, true, false);
     }
 
     // Registers are declared as zeros, so only those that outlive a visit need more.
-    const bool is_clean = !is_shared_ && holder_.carrying_loops == 0;
+    const bool is_clean = !holder_.is_shared() && holder_.carrying_loops == 0;
     const ir::Type type = ir::value_type(site_.buffer(number_).type);
-    if (!is_clean && add("zero the padding of",
-                         assign(site_, number_, padding_of(flow_, holder_), ir::integer(0, type)), body))
+    if (!is_clean &&
+        add("zero the padding of", assign(site_, number_, holder_.padding, ir::integer(0, type)), body))
       site_.note(accesses, number_, true, false);
     const Einsum& writer = *flow_.tree.einsums[einsum_].einsum;
     if (accumulates() && (!is_clean || writer.reduction != Reduction::Sum))
@@ -60,7 +59,7 @@ class Visit {
     std::vector<Access> accesses;
     if (add("drain", drain(site_, number_), body)) {
       site_.note(accesses, number_, false, false);
-      site_.note(accesses, holder_.parent, true, !is_shared_);
+      site_.note(accesses, holder_.parent, true, !holder_.is_shared());
     }
     return plain_code(std::move(body), accesses);
   }
@@ -77,8 +76,8 @@ class Visit {
  private:
   void stand(ir::Body& body) {
     std::vector<Form>& origins = site_.origins[number_] = {};
-    for (std::size_t rank = 0; rank < layout_.ranks.size(); ++rank) {
-      const std::string name = fmt::format("{}_{}0", tensor_.name, frontend::to_lower(tensor_.ranks[rank]));
+    for (int rank = 0; rank < std::ssize(layout_.ranks); ++rank) {
+      const std::string name = fmt::format("{}_{}0", tensor_.name, rank_name(tensor_, rank));
       origins.push_back(place(site_.scope, layout_.ranks[rank].window, site_.binding(einsum_), name, body));
     }
   }
@@ -96,7 +95,8 @@ class Visit {
   /// Whether these are the registers that an einsum reduces into. A warp's lanes may do so with nothing to
   /// add.
   bool accumulates() const {
-    return !is_shared_ && holder_.has_producer && flow_.innermost(flow_.output(einsum_)) == number_ &&
+    return !holder_.is_shared() && holder_.has_producer &&
+           flow_.innermost(flow_.output(einsum_)) == number_ &&
            (holder_.is_per_warp || flow_.reduces(einsum_));
   }
 
@@ -127,7 +127,6 @@ class Visit {
   const Layout& layout_;
   const Tensor& tensor_;
   int einsum_;
-  bool is_shared_;
 };
 
 }  // namespace
@@ -142,12 +141,6 @@ Code end_visit(Site& site, int holder) {
 
 ir::Body fill_ahead(Site& site, int holder) {
   return Visit(site, holder).fill_ahead();
-}
-
-Relation padding_of(const Dataflow& flow, const Holder& holder) {
-  const std::vector<int>& padded = flow.evaluation.counts.padded_tensors;
-  if (holder.parent >= 0 || std::find(padded.begin(), padded.end(), holder.tensor) == padded.end()) return {};
-  return holder.arrivals.subtract(holder.arrivals.intersect(flow.writable(holder.tensor)));
 }
 
 }  // namespace polyfuse::codegen

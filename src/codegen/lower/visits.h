@@ -15,7 +15,4 @@ Code end_visit(Site& site, int holder);
 /// Fills a ring's buffer for the step that the site is at. A ring's visit only reads what this has brought.
 ir::Body fill_ahead(Site& site, int holder);
 
-/// The elements of an intermediate that its home must zero, since they are read and never made.
-Relation padding_of(const Dataflow& flow, const Holder& holder);
-
 }  // namespace polyfuse::codegen

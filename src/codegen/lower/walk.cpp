@@ -4,6 +4,7 @@
 
 #include "codegen/lower/build_ir.h"
 #include "codegen/lower/compute.h"
+#include "codegen/lower/labels.h"
 #include "codegen/lower/rings.h"
 #include "codegen/lower/visits.h"
 #include "codegen/lower/warp_compute.h"
@@ -46,7 +47,7 @@ class Walker {
     if (part.node == chain.nodes.size() && !chain.compute) return walk_split(part, visits);
 
     // Shared memory first, so that one barrier serves all of its fills. That keeps parents before children.
-    const auto is_shared = [&](int holder) { return flow_.holders()[holder].memory == GpuMemory::Shared; };
+    const auto is_shared = [&](int holder) { return flow_.holders()[holder].is_shared(); };
     std::stable_partition(visits.beginning.begin(), visits.beginning.end(), is_shared);
     std::stable_partition(visits.ending.begin(), visits.ending.end(), is_shared);
     Code code;
@@ -121,8 +122,7 @@ class Walker {
   /// Whether there may be a barrier beneath. Then all threads of a block must run the same iterations.
   bool may_wait(const Subtree& part) const {
     const auto is_shared_beneath = [&](const Holder& holder) {
-      return holder.memory == GpuMemory::Shared && holder.node->depth > part.depth &&
-             is_within(holder.users(), part.einsums);
+      return holder.is_shared() && holder.node->depth > part.depth && is_within(holder.users(), part.einsums);
     };
     return part.einsums.first != part.einsums.last ||
            std::any_of(flow_.holders().begin(), flow_.holders().end(), is_shared_beneath);
@@ -194,37 +194,12 @@ ir::Body walk_tree(Site& site, const Launch& launch) {
   ir::Body body;
   for (const auto& [number, layout] : site.layouts) {
     const Holder& holder = site.flow.holders()[number];
-    if (holder.memory == GpuMemory::Registers && holder.carrying_loops != 0)
-      body.push_back({ir::Declare{layout.buffer}});
+    if (holder.is_registers() && holder.carrying_loops != 0) body.push_back({ir::Declare{layout.buffer}});
   }
   Visits above;
   for (const int holder : launch.holders) above.add(site.flow, holder);
   ir::append(body, Walker(site).walk(launch.tree, above).body);
   return body;
-}
-
-std::string einsum_text(const Workload& workload, const Einsum& einsum) {
-  poly::Axes reduced = before(static_cast<int>(einsum.variables.size()));
-  std::string output;
-  std::vector<std::string> inputs;
-  for (const Operand& operand : einsum.operands) {
-    if (workload.tensors[operand.tensor].part_of >= 0) continue;
-    for (const Projection& projection : operand.projections) {
-      std::vector<std::string> indices;
-      for (const IndexExpression& index : projection) {
-        indices.push_back(index.str(einsum.variables));
-        if (operand.is_output) reduced &= ~index.variables();
-      }
-      (operand.is_output ? output : inputs.emplace_back()) =
-          fmt::format("{}[{}]", workload.tensors[operand.tensor].name, fmt::join(indices, ", "));
-    }
-  }
-  std::vector<std::string> names;
-  for (const int variable : poly::Members(reduced)) names.push_back(einsum.variables[variable]);
-  const char* kind = einsum.reduction == Reduction::Sum ? "sum" : "max";
-  const std::string over = names.empty() ? "" : fmt::format("{} over {} of ", kind, fmt::join(names, ", "));
-  const std::string product = inputs.empty() ? "1" : fmt::format("{}", fmt::join(inputs, " * "));
-  return fmt::format("{} = {}{}", output, over, einsum.arithmetic.empty() ? product : einsum.arithmetic);
 }
 
 }  // namespace polyfuse::codegen

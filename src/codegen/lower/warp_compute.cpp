@@ -5,6 +5,7 @@
 #include "codegen/lower/build_ir.h"
 #include "codegen/lower/operation.h"
 #include "codegen/lower/values.h"
+#include "polyfuse/spec/constraints.h"
 
 namespace polyfuse::codegen {
 namespace {
@@ -45,7 +46,7 @@ class WarpLeaf {
   void open(Nest& nest, int number, const Spread& spread, Index run) {
     const int id = axis_variable(number);
     const Form likely = flow_.slopes.of(number_, variable(number)).steps;
-    const Window window = fit_spread(by_keys(all_.around(id), id), id, likely, spread, run);
+    const Window window = fit_spread(all_.values_of(number), id, likely, spread, run);
     const Window outer = split_window(window, run).value().first;
     if (!site_.may_unroll(checked_multiply(
             nest_.copies(), checked_multiply(&nest == &nest_ ? 1 : nest.copies(), outer.slots())))) {
@@ -78,9 +79,7 @@ class WarpLeaf {
   }
 
   void operate() {
-    poly::Axes kept = 0;
-    for (const IndexExpression& index : einsum_.operands[node_.output].projections[0])
-      kept |= index.variables();
+    const poly::Axes kept = indexing_variables(einsum_.operands[node_.output]);
     const poly::Axes reduced_variables = poly::before(static_cast<int>(einsum_.variables.size())) & ~kept;
     unsigned across = 0;
     for (const int number : poly::Members(reduced_variables))
@@ -170,7 +169,7 @@ class WarpLeaf {
     ir::Mma mma{fragment(node_.output, product.m, product.n, {{0, 0}, {8, 0}}),
                 fragment(product.a, product.m, product.k, {{0, 0}, {8, 0}, {0, 8}, {8, 8}}),
                 fragment(product.b, product.n, product.k, {{0, 0}, {0, 8}}),
-                element_type(flow_.spec.workload.tensors[einsum_.operands[product.a].tensor])};
+                element_type(flow_.tensor(einsum_.operands[product.a].tensor))};
     nest_.body().push_back({std::move(mma)});
   }
 
@@ -192,9 +191,7 @@ class WarpLeaf {
     });
     for (const int operand : {product.a, product.b, node_.output}) {
       if (operand == node_.output && feeds_product) continue;
-      Binding binding = site_.binding(number_);
-      const std::vector<Form> indices = element(operand, point);
-      for (int rank = 0; rank < std::ssize(indices); ++rank) binding[axis_variable(rank)] = indices[rank];
+      const Binding binding = with_element(site_.binding(number_), element(operand, point));
       for (const Points& factor : Domain(flow_.holders()[holder(operand)].tiles).factors)
         trial.require(factor.substituted(binding));
     }

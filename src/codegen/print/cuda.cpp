@@ -38,11 +38,6 @@ constexpr Dialect kCuda{
     .has_access_functions = true,
 };
 
-/// C has no type for these, so the host function takes them as void*.
-bool is_half(const ir::Array& array) {
-  return array.type == ElementType::F16 || array.type == ElementType::BF16;
-}
-
 std::string pointer_to(std::string_view type, bool is_written) {
   return fmt::format("{}{}*", is_written ? "" : "const ", type);
 }
@@ -70,7 +65,8 @@ std::string host_signature(const ir::Program& program, const Identifiers& names)
   for (std::size_t at = 0; at < program.arrays.size(); ++at) {
     const ir::Array& array = program.arrays[at];
     if (array.role == ir::Role::Workspace) continue;
-    const std::string_view type = is_half(array) ? "void" : kCuda.element(array.type);
+    const std::string_view type =
+        ir::is_half(array.type) ? "void" : kCuda.element(array.type);  // C has none.
     parameters.push_back(pointer_to(type, array.role == ir::Role::Output) + " " + names.arrays[at]);
   }
   if (program.workspace_bytes > 0) parameters.emplace_back("void* workspace");
@@ -93,7 +89,7 @@ class HostPrinter {
     for (std::size_t at = 0; at < program_.arrays.size(); ++at) {
       const ir::Array& array = program_.arrays[at];
       if (array.is_zeroed)
-        check(call("cudaMemsetAsync", {names_.arrays[at], "0", bytes_of(array).str(), "stream"}));
+        check(call("cudaMemsetAsync", {names_.arrays[at], "0", std::to_string(array.bytes()), "stream"}));
     }
     for (const ir::HostStep& step : program_.host)
       print(step, ends_in_launch && &step == &program_.host.back());
@@ -149,7 +145,7 @@ class HostPrinter {
       const ir::Array& array = program_.arrays[buffer.array];
       const std::string& name = names_.arrays[buffer.array];
       const std::string type = pointer_to(kCuda.element(buffer.type), buffer.is_written);
-      const bool is_untyped = is_half(array) && array.role != ir::Role::Workspace;
+      const bool is_untyped = ir::is_half(array.type) && array.role != ir::Role::Workspace;
       arguments.push_back(is_untyped ? fmt::format("static_cast<{}>({})", type, name) : name);
     }
     arguments.insert(arguments.end(), loops_.begin(), loops_.end());

@@ -19,7 +19,7 @@ constexpr ir::Type kI32 = ir::value_type(ElementType::I32);
 constexpr Index kLeastInt = std::numeric_limits<std::int32_t>::min();
 
 bool is_half(ir::Type type) {
-  return type == ir::value_type(ElementType::F16) || type == ir::value_type(ElementType::BF16);
+  return type.kind == ir::Type::Kind::Element && ir::is_half(type.element);
 }
 
 /// Whether C would give it the type int, however wide the kernel's indices are.

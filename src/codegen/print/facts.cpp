@@ -52,16 +52,8 @@ std::string part_comment(const ir::Program& program, const ir::Array& array) {
 
 }  // namespace
 
-Count bytes_of(const ir::Array& array) {
-  return Count(array.elements) * traits(array.type).bytes;
-}
-
 std::string_view name_of(ir::Role role) {
   return role == ir::Role::Input ? "input" : role == ir::Role::Output ? "output" : "workspace";
-}
-
-std::string_view name_of(GpuMemory memory) {
-  return memory == GpuMemory::Global ? "global" : memory == GpuMemory::Shared ? "shared" : "registers";
 }
 
 std::vector<Count> launch_counts(const ir::Program& program) {
@@ -96,7 +88,7 @@ void comment_on_arrays(const ir::Program& program, const Identifiers& names, boo
     const ir::Array& array = program.arrays[at];
     if (!is_listed(array)) continue;
     out.comment(fmt::format("  {:{}}  {:{}}  {}, {}{}{}", names.arrays[at], name_width, name_of(array.role),
-                            role_width, type_and_shape(array), counted(bytes_of(array), "byte"),
+                            role_width, type_and_shape(array), counted(array.bytes(), "byte"),
                             array.is_zeroed ? ", zeroed before the first launch" : "",
                             array.name == names.arrays[at] ? "" : ": the tensor '" + array.name + "'"));
     const std::string indent(name_width + role_width + 6, ' ');

@@ -14,9 +14,7 @@ inline constexpr int kWorkspaceAlignment = 16;
 /// Of each input and output: the width of the widest vector.
 inline constexpr int kArgumentAlignment = 16;
 
-Count bytes_of(const ir::Array& array);
 std::string_view name_of(ir::Role role);
-std::string_view name_of(GpuMemory memory);
 
 /// By kernel, how often one run of the program launches it.
 std::vector<Count> launch_counts(const ir::Program& program);

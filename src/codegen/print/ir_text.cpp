@@ -3,6 +3,7 @@
 #include "codegen/print/facts.h"
 #include "codegen/print/statements.h"
 #include "polyfuse/codegen/emit.h"
+#include "polyfuse/spec/gpu_roles.h"
 
 namespace polyfuse {
 namespace codegen {
@@ -36,7 +37,7 @@ void print_ir_kernel(const ir::Kernel& kernel, const Identifiers::OfKernel& name
                        kernel.has_wide_indices ? 64 : 32));
   for (std::size_t at = 0; at < kernel.buffers.size(); ++at) {
     const ir::Buffer& buffer = kernel.buffers[at];
-    out.line(fmt::format("{} {} {}[{}]{}{}{};", name_of(buffer.memory), kIr.element(buffer.type),
+    out.line(fmt::format("{} {} {}[{}]{}{}{};", role_name(buffer.memory), kIr.element(buffer.type),
                          names.buffers[at], buffer.elements, buffer.is_written ? " written" : "",
                          buffer.is_selected ? " selected" : "",
                          buffer.memory == GpuMemory::Shared ? fmt::format(" at {}", buffer.offset) : ""),

@@ -4,6 +4,7 @@
 #include "codegen/print/facts.h"
 #include "codegen/print/files.h"
 #include "polyfuse/spec/distribution.h"
+#include "polyfuse/spec/gpu_roles.h"
 
 namespace polyfuse::codegen {
 namespace {
@@ -27,7 +28,7 @@ Json tensors(const ir::Program& program, const Identifiers& names) {
                    {"ranks", array.ranks},
                    {"shape", array.shape},
                    {"first_index", array.first},
-                   {"bytes", number(bytes_of(array))},
+                   {"bytes", array.bytes()},
                    {"alignment", kArgumentAlignment}};
     if (!array.strides.empty()) tensor["strides"] = array.strides;
     if (!array.tiles.empty()) tensor["tiles"] = array.tiles;
@@ -87,7 +88,7 @@ Json shared_buffers(const ir::Program& program, const ir::Kernel& kernel,
                     {"type", traits(buffer.type).name},
                     {"tensor", program.tensors[buffer.tensor]},
                     {"offset", buffer.offset},
-                    {"bytes", buffer.elements * traits(buffer.type).bytes}});
+                    {"bytes", buffer.bytes()}});
   }
   return list;
 }
@@ -121,7 +122,7 @@ Json predicted_bytes(const ir::Program& program, const ir::Kernel& kernel) {
   Json list = Json::array();
   for (const ir::Bytes& bytes : kernel.traffic) {
     list.push_back({{"tensor", program.tensors[bytes.tensor]},
-                    {"memory", name_of(bytes.memory)},
+                    {"memory", role_name(bytes.memory)},
                     {"read", number(bytes.payload[kRead])},
                     {"written", number(bytes.payload[kWrite])},
                     {"zero_fill", number(bytes.zero_fill)}});

@@ -6,23 +6,18 @@
 #include <vector>
 
 #include "codegen_files.h"
+#include "frontend/text.h"
 
 namespace polyfuse::codegen {
 namespace {
 
+using frontend::is_digit;
+using frontend::is_lower;
+using frontend::is_upper;
+
 // C promises to tell names apart by their first 63 characters. The rest is room for prefixes and suffixes.
 constexpr std::size_t kLongestStem = 48;
 constexpr std::size_t kLongestName = 63;
-
-bool is_small(char c) {
-  return c >= 'a' && c <= 'z';
-}
-bool is_capital(char c) {
-  return c >= 'A' && c <= 'Z';
-}
-bool is_digit(char c) {
-  return c >= '0' && c <= '9';
-}
 
 /// The words of a file with `#` comments. One that ends in a star stands for all that start so.
 class NameList {
@@ -55,7 +50,7 @@ std::string stem_of(std::string_view text) {
   std::string stem;
   for (const char c : text) {
     if (stem.size() == kLongestStem) break;
-    if (is_small(c) || is_capital(c) || is_digit(c)) {
+    if (is_lower(c) || is_upper(c) || is_digit(c)) {
       stem += c;
     } else if (!stem.empty() && stem.back() != '_') {
       stem += '_';
@@ -67,9 +62,8 @@ std::string stem_of(std::string_view text) {
 
 /// Whether it is an identifier, and not one that the standards leave to the compiler.
 bool is_plain(std::string_view text) {
-  const auto is_allowed = [](char c) { return is_small(c) || is_capital(c) || is_digit(c) || c == '_'; };
-  return !text.empty() && text.size() <= kLongestName && (is_small(text[0]) || is_capital(text[0])) &&
-         std::ranges::all_of(text, is_allowed) && text.find("__") == std::string_view::npos;
+  return !text.empty() && text.size() <= kLongestName && (is_lower(text[0]) || is_upper(text[0])) &&
+         std::ranges::all_of(text, frontend::is_name_part) && text.find("__") == std::string_view::npos;
 }
 
 /// Such as int, float4, ulong16, double4x4 and uint8_t.
@@ -86,8 +80,8 @@ bool is_type(std::string_view name) {
 /// Headers define thousands of macros, but nearly all are four or more capitals. The M_ constants also come
 /// with the suffix of a type, as in M_PIl.
 bool may_be_macro(std::string_view name) {
-  if (name.size() > 2 && name.starts_with("M_") && !is_small(name[2])) return true;
-  return name.size() >= 4 && std::ranges::none_of(name, is_small);
+  if (name.size() > 2 && name.starts_with("M_") && !is_lower(name[2])) return true;
+  return name.size() >= 4 && std::ranges::none_of(name, is_lower);
 }
 
 /// No keyword, type or macro of a library ends in an underscore without starting with one.

@@ -9,57 +9,6 @@ namespace {
 
 using ir::Op;
 
-bool is_builtin(const ir::Expr& expr) {
-  return expr.op == Op::Thread || expr.op == Op::Block;
-}
-
-void note(const ir::Expr& expr, Uses& uses) {
-  if (expr.op == Op::Load) uses.loaded[expr.id] = true;
-  if (expr.op == Op::Variable) uses.variables[expr.id] = true;
-  if (expr.op == Op::Thread) uses.thread = true;
-  if (expr.op == Op::Block) uses.block = true;
-  for (const ir::Expr& operand : expr.operands) note(operand, uses);
-}
-
-void note(const ir::Place& place, std::vector<bool>& accessed, Uses& uses) {
-  accessed[place.buffer] = true;
-  note(place.index, uses);
-}
-
-void note(const ir::Fragment& fragment, std::vector<bool>& accessed, Uses& uses) {
-  accessed[fragment.buffer] = true;
-  for (const ir::Expr& pair : fragment.pairs) note(pair, uses);
-}
-
-void note(const ir::Body& body, Uses& uses) {
-  for (const ir::Statement& statement : body) {
-    if (const auto* let = std::get_if<ir::Let>(&statement.node)) {
-      if (!is_builtin(let->value)) note(let->value, uses);
-    } else if (const auto* loop = std::get_if<ir::For>(&statement.node)) {
-      note(loop->first, uses);
-      note(loop->end, uses);
-      note(loop->body, uses);
-    } else if (const auto* branch = std::get_if<ir::If>(&statement.node)) {
-      note(branch->condition, uses);
-      note(branch->then, uses);
-      note(branch->otherwise, uses);
-    } else if (const auto* store = std::get_if<ir::Store>(&statement.node)) {
-      uses.stored[store->buffer] = true;
-      note(store->index, uses);
-      note(store->value, uses);
-    } else if (const auto* copy = std::get_if<ir::Copy>(&statement.node)) {
-      note(copy->to, uses.stored, uses);
-      note(copy->from, uses.loaded, uses);
-    } else if (const auto* load = std::get_if<ir::LoadMatrices>(&statement.node)) {
-      note(load->to, uses.stored, uses);
-      note(load->row, uses.loaded, uses);
-    } else if (const auto* mma = std::get_if<ir::Mma>(&statement.node)) {
-      uses.stored[mma->sums.buffer] = true;
-      for (const ir::Fragment* fragment : {&mma->sums, &mma->a, &mma->b}) note(*fragment, uses.loaded, uses);
-    }
-  }
-}
-
 class StatementPrinter {
  public:
   StatementPrinter(const Dialect& dialect, const ir::Kernel& kernel, const Identifiers::OfKernel& names,
@@ -181,11 +130,6 @@ class StatementPrinter {
 };
 
 }  // namespace
-
-Uses::Uses(const ir::Kernel& kernel)
-    : loaded(kernel.buffers.size()), stored(kernel.buffers.size()), variables(kernel.variables.size()) {
-  note(kernel.body, *this);
-}
 
 std::vector<std::string> parameters_of(const Dialect& dialect, const ir::Kernel& kernel,
                                        const Identifiers::OfKernel& names) {

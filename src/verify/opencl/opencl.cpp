@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "codegen/gpu_limits.h"
 #include "codegen/ir.h"
 #include "opencl_tools.h"
 #include "polyfuse/spec/error.h"
@@ -16,10 +17,6 @@ namespace {
 
 /// On each side of each array on a device. A multiple of any device's alignment.
 constexpr Index kGuardBytes = Index{64} * 1024;
-
-// The largest that a kernel may ask for.
-constexpr int kMostLocalBytes = 227 * 1024;
-constexpr int kMostThreads = 1024;
 
 // Oclgrind simulates about 100,000 accesses a second, and keeps about 50 bytes for each byte of an array.
 constexpr Count kMostAccesses = 5'000'000;
@@ -142,13 +139,13 @@ Run OpenClRunner::under_oclgrind(const Emission& emission, const std::vector<Arr
   write_job(job, emission, {&data.at(0), 1}, 0);
   job.write("buffers", opencl::buffers_text(program));
   // The plugin's path is relative because a colon in it would separate two plugins.
-  const Command command{
-      .argv = {"oclgrind", "--data-races", "--uniform-writes", "--uninitialized", "--check-api",
-               "--build-options", "-cl-opt-disable", "--local-mem-size", std::to_string(kMostLocalBytes),
-               "--max-wgsize", std::to_string(kMostThreads), "--plugins", "../oclgrind_plugin", "--log",
-               "log", scratch_.path("opencl_host"), ""},
-      .install = "the Debian package oclgrind",
-      .time_limit = time_limit_};
+  const Command command{.argv = {"oclgrind", "--data-races", "--uniform-writes", "--uninitialized",
+                                 "--check-api", "--build-options", "-cl-opt-disable", "--local-mem-size",
+                                 std::to_string(codegen::kMostSharedBytes), "--max-wgsize",
+                                 std::to_string(codegen::kMostThreads), "--plugins", "../oclgrind_plugin",
+                                 "--log", "log", scratch_.path("opencl_host"), ""},
+                        .install = "the Debian package oclgrind",
+                        .time_limit = time_limit_};
   Run result = run_job("Oclgrind", command, job, program);
   result.device.clear();  // It only repeats the name of the judge.
 

@@ -151,15 +151,16 @@ Judgement judge(const ir::Program& program, const std::vector<DataSet>& data, st
 }
 
 void conclude(Verification& verification) {
-  const auto any = [&](const auto& test) { return std::ranges::any_of(verification.judges, test); };
-  const auto is_wrong = [](const OutputCheck& check) { return !check.mismatch.empty(); };
-  const bool has_fault = any([](const Judgement& one) { return !one.faults.empty(); });
-  verification.results_match = !has_fault && any([](const Judgement& one) {
-    return !one.outputs.empty();
-  }) && !any([&](const Judgement& one) { return std::ranges::any_of(one.outputs, is_wrong); });
-  verification.traffic_match = !has_fault && any([](const Judgement& one) {
-    return !one.traffic.empty();
-  }) && !any([](const Judgement& one) { return !std::ranges::all_of(one.traffic, &TrafficCheck::matches); });
+  bool has_fault = false;
+  std::optional<bool> results;
+  std::optional<bool> traffic;
+  for (const Judgement& one : verification.judges) {
+    has_fault = has_fault || !one.faults.empty();
+    for (const OutputCheck& check : one.outputs) results = results.value_or(true) && check.mismatch.empty();
+    for (const TrafficCheck& check : one.traffic) traffic = traffic.value_or(true) && check.matches();
+  }
+  verification.results_match = !has_fault && results.value_or(false);
+  verification.traffic_match = !has_fault && traffic.value_or(false);
   verification.costs_match = costs_match(verification.judges);
 }
 

@@ -107,6 +107,9 @@ class Chooser {
     return best;
   }
 
+  /// If no draw was finite, the einsum that none got past.
+  const Einsum& culprit() const { return evaluator_.einsum_at(last_broken_step_); }
+
   DataSet pack(std::string name, Tensors tensors) const {
     DataSet data{.name = std::move(name), .reference = Tensors(tensors.size())};
     for (const ir::Array& array : arrays_) data.arrays.push_back(bytes_of(array, tensors[array.tensor]));
@@ -137,16 +140,19 @@ class Chooser {
     Candidate candidate{evaluator_.evaluate(inputs)};
     Merits& merits = candidate.merits;
     bool is_all_exact = true;
+    std::optional<int> broken_at;
     for (const int output : outputs_) {
       const TensorValues& result = candidate.tensors[output];
       const auto zeros = std::ranges::count(result.values, 0.0);
       const auto written = std::count(result.is_written.begin(), result.is_written.end(), true);
-      merits.is_finite &= !result.is_broken;
+      broken_at = earlier(broken_at, result.broken_at);
       merits.is_telling &= 4 * (std::ssize(result.values) - zeros) >= written;
       merits.is_stable &= !result.may_overflow;
       merits.is_exact &= result.is_exact || recipe.kind == Fractions || !facts_[output].can_be_exact;
       is_all_exact &= result.is_exact;
     }
+    merits.is_finite = !broken_at;
+    last_broken_step_ = std::max(last_broken_step_, broken_at.value_or(0));
     if (merits.is_finite && merits.is_stable && !is_all_exact) {
       merits.is_stable = is_near(evaluator_.evaluate_with_noise(std::move(inputs)), candidate.tensors);
     }
@@ -186,7 +192,7 @@ class Chooser {
     if (array.role == ir::Role::Workspace) return {};
     const int size = traits(array.type).bytes;
     const std::vector<Index> places = places_of(array);
-    std::string bytes(array.elements * size, kPoison);
+    std::string bytes(array.bytes(), kPoison);
     for (std::size_t element = 0; element < tensor.values.size(); ++element) {
       char* place = &bytes[places[element] * size];
       const double value = tensor.values[element];
@@ -205,6 +211,7 @@ class Chooser {
   const std::vector<TensorFacts>& facts_;
   std::vector<int> outputs_;
   std::mt19937_64 random_;
+  int last_broken_step_ = 0;
 };
 
 }  // namespace
@@ -246,9 +253,11 @@ std::vector<DataSet> choose_data(const Workload& workload, const std::vector<ir:
   if (std::ranges::none_of(evaluator.tensors(), is_real)) add("wide integers", kWideIntegers);
   if (sets.empty()) {
     throw InputError(
-        workload.location,
-        "cannot verify: on all data that were tried, some einsum gives infinity or NaN; look for a "
-        "division by zero, the root of a negative number, or a value too large for its type");
+        chooser.culprit().location,
+        fmt::format(
+            "cannot verify: no data that were tried get past einsum '{}' without infinity or NaN; look for a "
+            "division by zero, the root of a negative number, or a value too large for its type",
+            chooser.culprit().name));
   }
   return sets;
 }

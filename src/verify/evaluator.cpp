@@ -7,6 +7,7 @@
 #include <limits>
 #include <random>
 
+#include "verify/effort.h"
 #include "verify/elements.h"
 #include "verify/row_arithmetic.h"
 
@@ -25,9 +26,24 @@ double exact_limit(ElementType type) {
   return std::ldexp(1, precision(type));
 }
 
-/// Sets a tensor's box to that of the elements which `projection` reaches.
-void enclose(const Rows& rows, const Projection& projection, TensorFacts& tensor) {
-  tensor.first.assign(projection.size(), std::numeric_limits<Index>::max());
+struct Box {
+  std::vector<Index> first;
+  std::vector<Index> shape;
+};
+
+Box values_in_words(const ir::Array& array, const ir::Part& words) {
+  Box box;
+  for (std::size_t rank = 0; rank < array.shape.size(); ++rank) {
+    box.first.push_back(checked_multiply(array.first[rank], words.divisors[rank]));
+    box.shape.push_back(checked_multiply(array.shape[rank], words.divisors[rank]));
+  }
+  return box;
+}
+
+/// Of the elements that `projection` reaches.
+Box box_around(const Rows& rows, const Projection& projection) {
+  Box box;
+  box.first.assign(projection.size(), std::numeric_limits<Index>::max());
   std::vector<Index> last(projection.size(), std::numeric_limits<Index>::min());
   std::vector<Index> point;
   rows.for_each([&](const std::vector<Index>& first, Index length) {
@@ -37,19 +53,21 @@ void enclose(const Rows& rows, const Projection& projection, TensorFacts& tensor
       for (Index step = 0; step < length; step += stride) {
         point[rows.inner()] = first[rows.inner()] + step;
         const Index index = projection[rank].at(point);
-        tensor.first[rank] = std::min(tensor.first[rank], index);
+        box.first[rank] = std::min(box.first[rank], index);
         last[rank] = std::max(last[rank], index);
       }
     }
   });
   for (std::size_t rank = 0; rank < projection.size(); ++rank) {
-    tensor.shape.push_back(last[rank] < tensor.first[rank] ? 0 : last[rank] - tensor.first[rank] + 1);
+    box.shape.push_back(last[rank] < box.first[rank] ? 0 : last[rank] - box.first[rank] + 1);
   }
+  return box;
 }
 
 /// Converts the totals to the tensor's type, and narrows what `result` says of its inputs to the tensor
 /// itself.
-void complete(const RowArithmetic& arithmetic, ElementType type, TensorValues& result) {
+void complete(const RowArithmetic& arithmetic, ElementType type, int step, TensorValues& result) {
+  bool is_finite = arithmetic.peak() <= largest(ElementType::F32);
   double partial = 0;
   const std::size_t elements = arithmetic.totals().size();
   result.values.resize(elements);
@@ -59,12 +77,12 @@ void complete(const RowArithmetic& arithmetic, ElementType type, TensorValues& r
     const double mass = arithmetic.masses()[element];
     result.values[element] = converted(total, type);
     result.is_written[element] = !(mass < 0);
-    result.is_broken |= !std::isfinite(result.values[element]);
+    is_finite &= std::isfinite(result.values[element]);
     // The farthest that a sum can stray is all positive terms, or all negative ones.
     partial = std::max({partial, std::abs(total), (mass + std::abs(total)) / 2});
   }
   if (!traits(type).is_real) return;
-  result.is_broken |= !(arithmetic.peak() <= largest(ElementType::F32));
+  if (!is_finite) result.broken_at = earlier(result.broken_at, step);
   result.may_overflow |= partial > largest(type);
   result.is_exact &= arithmetic.peak() <= exact_limit(ElementType::F32) && partial <= exact_limit(type);
 }
@@ -82,12 +100,6 @@ void add_noise(std::vector<double>& values, const std::vector<double>* masses, E
 
 }  // namespace
 
-void refuse_size(const Location& location, Index limit, std::string_view unit) {
-  throw InputError(
-      location,
-      fmt::format("too large to verify: the limit is {} {}; lower the sizes with --set", limit, unit));
-}
-
 Evaluator::Evaluator(const Workload& workload, const std::vector<ir::Array>& arrays) {
   for (const Tensor& tensor : workload.tensors) {
     const ElementType type = element_type(tensor);
@@ -95,45 +107,44 @@ Evaluator::Evaluator(const Workload& workload, const std::vector<ir::Array>& arr
   }
   order_steps(workload);
 
+  find_boxes(workload, arrays);
+  for (const Step& step : steps_) derive_facts(step);
+}
+
+void Evaluator::find_boxes(const Workload& workload, const std::vector<ir::Array>& arrays) {
+  // An array takes its whole span in a judge's memory, however little of it the einsums touch.
+  std::vector<double> room(tensors_.size());
+  double all = 0;
+  const auto reserve = [&](int tensor, double elements, bool has_gaps) {
+    all += std::max(elements - room[tensor], 0.0);
+    room[tensor] = std::max(room[tensor], elements);
+    if (all <= kMaxElements) return;
+    refuse_size(workload.tensors[tensor].location, kMaxElements,
+                has_gaps ? "elements in all tensors, gaps included" : "elements in all tensors");
+  };
   std::vector<bool> has_box(tensors_.size());
+  const auto set_box = [&](int tensor, Box box) {
+    double elements = 1;
+    for (const Index extent : box.shape) elements *= static_cast<double>(extent);
+    reserve(tensor, elements, false);
+    tensors_[tensor].first = std::move(box.first);
+    tensors_[tensor].shape = std::move(box.shape);
+    tensors_[tensor].elements = static_cast<Index>(elements);
+    has_box[tensor] = true;
+  };
+
   for (const ir::Array& array : arrays) {
-    if (array.role == ir::Role::Workspace) continue;
-    tensors_[array.tensor].first = array.first;
-    tensors_[array.tensor].shape = array.shape;
-    has_box[array.tensor] = true;
-    if (!array.part || array.part->bits == 0) continue;
-    const ir::Part& words = *array.part;
-    TensorFacts& values = tensors_[words.tensor];
-    for (std::size_t rank = 0; rank < array.shape.size(); ++rank) {
-      values.first.push_back(checked_multiply(array.first[rank], words.divisors[rank]));
-      values.shape.push_back(checked_multiply(array.shape[rank], words.divisors[rank]));
-    }
-    has_box[words.tensor] = true;
+    if (array.role != ir::Role::Workspace) set_box(array.tensor, {array.first, array.shape});
+    reserve(array.tensor, static_cast<double>(array.elements), !array.strides.empty());
+    if (array.part && array.part->bits != 0) set_box(array.part->tensor, values_in_words(array, *array.part));
   }
   for (const Step& step : steps_) {
-    derive_facts(step);
-    if (has_box[step.output.tensor]) continue;
-    enclose(step.rows, step.output.projections.front(), tensors_[step.output.tensor]);
-    has_box[step.output.tensor] = true;
+    if (!has_box[step.output.tensor])
+      set_box(step.output.tensor, box_around(step.rows, step.output.projections.front()));
   }
-
-  double all = 0;
   for (std::size_t tensor = 0; tensor < tensors_.size(); ++tensor) {
     if (!has_box[tensor])
       throw InternalError("the program has no array for " + workload.tensors[tensor].name);
-    double elements = 1;
-    for (const Index extent : tensors_[tensor].shape) elements *= static_cast<double>(extent);
-    all += elements;
-    if (all > kMaxElements)
-      refuse_size(workload.tensors[tensor].location, kMaxElements, "elements in all tensors");
-    tensors_[tensor].elements = static_cast<Index>(elements);
-  }
-  for (const ir::Array& array : arrays) {
-    if (array.strides.empty()) continue;
-    all += static_cast<double>(std::max<Index>(array.elements - tensors_[array.tensor].elements, 0));
-    if (all > kMaxElements)
-      refuse_size(workload.tensors[array.tensor].location, kMaxElements,
-                  "elements in all tensors, gaps included");
   }
 }
 
@@ -193,13 +204,13 @@ Tensors Evaluator::run(Tensors tensors, bool with_noise) const {
     for (const Operand& operand : step.einsum.operands) {
       if (operand.is_output) continue;
       result.is_exact &= tensors[operand.tensor].is_exact;
-      result.is_broken |= tensors[operand.tensor].is_broken;
+      result.broken_at = earlier(result.broken_at, tensors[operand.tensor].broken_at);
       result.may_overflow |= tensors[operand.tensor].may_overflow;
     }
     RowArithmetic arithmetic(step.einsum, step.output, step.rows, tensors_, tensors);
     step.rows.for_each(
         [&](const std::vector<Index>& first, Index length) { arithmetic.run(step.term, first, length); });
-    complete(arithmetic, facts.type, result);
+    complete(arithmetic, facts.type, static_cast<int>(&step - steps_.data()), result);
     if (with_noise && !result.is_exact) add_noise(result.values, &arithmetic.masses(), facts.type, random);
     tensors[step.output.tensor] = std::move(result);
   }

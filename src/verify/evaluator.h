@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <optional>
 #include <vector>
 
 #include "codegen/ir.h"
@@ -12,9 +14,6 @@ namespace polyfuse::verify {
 /// Points in the bounding boxes of all iteration spaces, and elements in those of all tensors.
 inline constexpr Index kMaxPoints = Index{1} << 28;
 inline constexpr Index kMaxElements = Index{1} << 24;
-
-/// Throws the InputError of a limit on size.
-[[noreturn]] void refuse_size(const Location& location, Index limit, std::string_view unit);
 
 /// What is known of a tensor whatever the data.
 struct TensorFacts {
@@ -34,10 +33,16 @@ struct TensorValues {
   /// Whether these are integers that any order of the operations gives, with partial results in any of the
   /// tensor's own type and f32.
   bool is_exact = false;
-  /// Whether it, its terms or anything that it is made from is infinite or not a number in its type.
-  bool is_broken = false;
+  /// If it, its terms or anything that it is made from is infinite or not a number in its type, the first
+  /// step at which that happened.
+  std::optional<int> broken_at;
   bool may_overflow = false;  ///< Whether a partial sum could be too large for the type, in some order.
 };
+
+/// The earlier of two steps, of which either may be missing.
+inline std::optional<int> earlier(std::optional<int> a, std::optional<int> b) {
+  return a && b ? std::min(a, b) : std::max(a, b);
+}
 
 /// By position in Workload::tensors.
 using Tensors = std::vector<TensorValues>;
@@ -52,6 +57,7 @@ class Evaluator {
 
   const std::vector<TensorFacts>& tensors() const { return tensors_; }
   double points() const { return points_; }
+  const Einsum& einsum_at(int step) const { return steps_[step].einsum; }
 
   /// `tensors` has the values of the inputs; the result has those of all.
   Tensors evaluate(Tensors tensors) const { return run(std::move(tensors), false); }
@@ -68,6 +74,7 @@ class Evaluator {
   };
 
   void order_steps(const Workload& workload);
+  void find_boxes(const Workload& workload, const std::vector<ir::Array>& arrays);
   void derive_facts(const Step& step);
   Tensors run(Tensors tensors, bool with_noise) const;
 

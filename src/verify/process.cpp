@@ -11,10 +11,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <cstdlib>
 #include <cstring>
-#include <fstream>
-#include <sstream>
 
 #include "polyfuse/spec/error.h"
 #include "polyfuse/spec/interrupt.h"
@@ -26,19 +23,10 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t kMaxOutput = std::size_t{1} << 20U;
 
-[[noreturn]] void fail(std::string_view what, int error = errno) {
-  throw InputError({}, fmt::format("cannot {}: {}", what, std::strerror(error)));
-}
-
-std::filesystem::path temporary_root() {
-  const char* stated = std::getenv("TMPDIR");
-  return stated != nullptr && *stated != 0 ? stated : "/tmp";
-}
-
 class Pipe {
  public:
   Pipe() {
-    if (pipe2(ends_.data(), O_CLOEXEC) != 0) fail("make a pipe");
+    if (pipe2(ends_.data(), O_CLOEXEC) != 0) fail_to("make a pipe");
   }
   ~Pipe() {
     close(reader());
@@ -71,7 +59,7 @@ int wait_for(pid_t process) {
 class Group {
  public:
   Group() : leader_(fork()) {
-    if (leader_ < 0) fail("start a process");
+    if (leader_ < 0) fail_to("start a process");
     if (leader_ == 0) lead();
     setpgid(leader_, leader_);
   }
@@ -146,7 +134,7 @@ std::optional<pid_t> spawn(Command command, const Scratch& scratch, const Group&
   posix_spawn_file_actions_destroy(&actions);
 
   if (error == ENOENT) return std::nullopt;
-  if (error != 0) fail(fmt::format("run '{}'", command.argv[0]), error);
+  if (error != 0) fail_to(fmt::format("run '{}'", command.argv[0]), error);
   return child;
 }
 
@@ -166,36 +154,6 @@ bool read_some(int descriptor, std::chrono::milliseconds patience, std::string& 
 }
 
 }  // namespace
-
-Scratch::Scratch() : Scratch(temporary_root()) {}
-
-Scratch::Scratch(const std::filesystem::path& parent) {
-  std::string pattern = std::filesystem::absolute(parent) / "polyfuse-XXXXXX";
-  if (mkdtemp(pattern.data()) == nullptr) {
-    fail(fmt::format("make a scratch folder in '{}' (TMPDIR chooses where)", parent.string()));
-  }
-  folder_ = pattern;
-}
-
-Scratch::~Scratch() {
-  std::error_code ignored;
-  std::filesystem::remove_all(folder_, ignored);
-}
-
-void Scratch::write(std::string_view name, std::string_view bytes) const {
-  std::ofstream file(path(name), std::ios::binary);
-  file.write(bytes.data(), static_cast<std::streamsize>(bytes.size()));
-  file.close();
-  if (!file) fail(fmt::format("write '{}'", path(name)));
-}
-
-std::optional<std::string> Scratch::read(std::string_view name) const {
-  const std::ifstream file(path(name), std::ios::binary);
-  if (!file) return std::nullopt;
-  std::ostringstream bytes;
-  bytes << file.rdbuf();
-  return std::move(bytes).str();
-}
 
 std::string Outcome::ending() const {
   if (end == End::TimedOut) return "ran past its time limit";
@@ -229,7 +187,7 @@ std::optional<Outcome> run_if_installed(const Command& command, const Scratch& s
   while ((ended = waitpid(*child, &status, WNOHANG)) == 0 && Clock::now() < deadline && !is_interrupted()) {
     read_some(output.reader(), milliseconds(50), outcome.output);
   }
-  if (ended < 0) fail(fmt::format("wait for '{}'", command.argv[0]));
+  if (ended < 0) fail_to(fmt::format("wait for '{}'", command.argv[0]));
   group.kill_all();
   while (outcome.output.size() < kMaxOutput && read_some(output.reader(), milliseconds(0), outcome.output)) {
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "polyfuse/analysis/workload_size.h"
 #include "polyfuse/spec/interrupt.h"
 
 namespace polyfuse::verify {

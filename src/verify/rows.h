@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "polyfuse/analysis/workload_size.h"
+#include "polyfuse/spec/range.h"
 #include "polyfuse/spec/workload.h"
 
 namespace polyfuse::verify {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,11 @@ namespace polyfuse::verify {
 
 /// The bytes of each of Program::arrays. Those of the workspace are empty: a runner makes its own, poisoned.
 using Arrays = std::vector<std::string>;
+
+/// One after the other, as every judge's program reads and writes them.
+std::string joined(const Arrays& arrays);
+/// The inverse, into the sizes of `like`. Nothing if there are too few bytes, as when a writer has died.
+std::optional<Arrays> parted(const std::string& bytes, const Arrays& like);
 
 /// What the threads of one kernel asked of one memory for one tensor, over all launches.
 struct Moved {

@@ -2,12 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <optional>
 
 #include "verify/compare.h"
 #include "verify/cuda/cpu_model.h"
 #include "verify/cuda/gpu.h"
 #include "verify/data.h"
+#include "verify/effort.h"
 #include "verify/evaluator.h"
 #include "verify/opencl/opencl.h"
 #include "verify/process.h"
@@ -17,36 +19,19 @@ namespace {
 
 using verify::Arrays;
 
-/// Accesses to global and shared memory, and threads started, over all launches.
-constexpr Index kMaxSteps = Index{1} << 30;
+constexpr Index kMostSteps = Index{1} << 30;
 
-double threads_started(const ir::Program& program, const std::vector<ir::HostStep>& steps) {
-  double threads = 0;
-  for (const ir::HostStep& step : steps) {
-    if (step.kernel < 0) {
-      threads += static_cast<double>(step.count) * threads_started(program, step.body);
-    } else {
-      const ir::Kernel& kernel = program.kernels[step.kernel];
-      threads += static_cast<double>(kernel.blocks) * static_cast<double>(kernel.threads);
-    }
-  }
-  return threads;
-}
-
-/// Recomputation and idle threads can make this far more than the workload's operations.
-double steps_of(const ir::Program& program, const verify::Evaluator& evaluator) {
-  double steps = threads_started(program, program.host);
-  for (const ir::Kernel& kernel : program.kernels) {
-    for (const ir::Bytes& bytes : kernel.traffic) {
-      const Count all = bytes.payload[kRead] + bytes.payload[kWrite] + bytes.zero_fill;
-      steps += all.to_double() / traits(evaluator.tensors()[bytes.tensor].type).bytes;
-    }
-  }
-  return steps;
+void check_effort(const verify::Effort& effort, const Location& mapping) {
+  if (effort.accesses + effort.threads > kMostSteps)
+    verify::refuse_size(mapping, kMostSteps, "accesses and threads in all launches");
+  if (effort.operations > kMostSteps)
+    verify::refuse_size(mapping, kMostSteps, "operations in all launches, recomputed ones too");
 }
 
 /// Only a kernel that never ends should reach it: a step takes some tens of nanoseconds.
-std::chrono::milliseconds time_limit(double steps) {
+std::chrono::milliseconds time_limit(const verify::Effort& effort, double points) {
+  const double steps =
+      (effort.accesses + effort.threads).to_double() + std::max(points, effort.operations.to_double());
   return std::chrono::minutes(1) + std::chrono::milliseconds(static_cast<Index>(steps / 1000));
 }
 
@@ -70,9 +55,8 @@ Verification Verifier::verify(const Spec& spec, const Emission& emission) try {
   const ir::Program& program = *emission.program;
   const VerifyOptions& options = state_->options;
   const verify::Evaluator evaluator(spec.workload, program.arrays);
-  const double steps = steps_of(program, evaluator);
-  if (steps > kMaxSteps)
-    verify::refuse_size(spec.workload.location, kMaxSteps, "accesses and threads in all launches");
+  const verify::Effort effort = verify::effort_of(program);
+  check_effort(effort, spec.mapping ? spec.mapping->location : spec.workload.location);
 
   if (emission.target == Target::OpenCl && options.on_model) verify::check_size_for_oclgrind(program);
 
@@ -88,7 +72,7 @@ Verification Verifier::verify(const Spec& spec, const Emission& emission) try {
                                             : Judgement{.judge = judge, .skipped = "it was not asked for"});
   };
   if (emission.target == Target::Cuda) {
-    const std::chrono::milliseconds limit = time_limit(steps + evaluator.points());
+    const std::chrono::milliseconds limit = time_limit(effort, evaluator.points());
     add("CPU model", options.on_model, data.size(),
         [&] { return state_->cpu_model.run(emission, arrays, limit); });
     add("GPU", options.on_device, data.size(), [&] {

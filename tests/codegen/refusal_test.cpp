@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "codegen/gpu_designs.h"
+#include "polyfuse/driver/driver.h"
 
 // Each of these is a legal mapping that fits. A refusal names the node, the reason and a change.
 
@@ -143,6 +144,39 @@ TEST(Refusal, MoreThanAGpuHas) {
       says("design.yaml:11:", "360000 bytes for the box", "smaller tiles"));
   EXPECT_THAT(refusal(matmul({blocks("m", 1), blocks("n", 1)}, "M: 65536, N: 32768, K: 1")),
               says("design.yaml:11:", "2147483648 instances", "larger tiles"));
+}
+
+/// Why a design that can be emitted is not run.
+std::string refusal_to_verify(const Design& design, Target target = Target::Cuda) {
+  const Spec spec = load(design);
+  const Emission emission = emit(spec, evaluate(spec), target, "design");
+  try {
+    Verifier().verify(spec, emission);
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return "";
+}
+
+TEST(TooLargeToVerify, AWorkspaceOfWhichLittleIsTouched) {
+  EXPECT_THAT(refusal_to_verify({"M: 4, Q: 2**25",
+                                 {"T[Q: m] = X[m]", "Y[m] = T[Q: m]"},
+                                 {hold("Global", "X, T, Y"), split({{compute("T")}, {compute("Y")}})}}),
+              says("design.yaml:4:", "16777216 elements in all tensors", "lower the sizes"));
+}
+
+TEST(TooLargeToVerify, RecomputingInRegisters) {
+  const auto design = [](const std::string& sizes) {
+    return Design{
+        sizes,
+        {"T[m] = X[m] * U[k]", "Y[m] = T[m] * V[n]"},
+        {hold("Global", "X, U, V, Y"), hold("Registers", "U"), loop("m", 1), hold("Registers", "X, Y"),
+         loop("n", 1), hold("Registers", "T", "retain: false"), split({{compute("T")}, {compute("Y")}})}};
+  };
+  EXPECT_THAT(refusal_to_verify(design("M: 4096, N: 4096, K: 200")),
+              says("design.yaml:9:", "1073741824 operations in all launches", "lower the sizes"));
+  EXPECT_THAT(refusal_to_verify(design("M: 1024, N: 1024, K: 200"), Target::OpenCl),
+              says("design.yaml:", "operations and threads, and the limit under Oclgrind", "smaller sizes"));
 }
 
 }  // namespace

@@ -1,7 +1,5 @@
 // The naive evaluator against values worked out by hand, and the choice of data.
 
-#include "verify/evaluator.h"
-
 #include <gmock/gmock.h>
 
 #include <cmath>
@@ -9,6 +7,7 @@
 #include "verify/cuda/model/halves.h"
 #include "verify/data.h"
 #include "verify/elements.h"
+#include "verify/evaluator.h"
 #include "verify/support.h"
 
 namespace polyfuse::verify {
@@ -108,7 +107,7 @@ TEST(Evaluator, Functions) {
   EXPECT_THAT(of("gelu(A[i])").values, near(-0.158655, 3.999873));
   EXPECT_THAT(of("sqrt(relu(A[i])) / 8").values, ElementsAre(0, 0.25));
   EXPECT_THAT(of("min(-A[i], 0) - max(A[i], 2)").values, ElementsAre(-2, -8));
-  EXPECT_TRUE(of("max(sqrt(A[i]), 1)").is_broken);
+  EXPECT_TRUE(of("max(sqrt(A[i]), 1)").broken_at);
   EXPECT_FALSE(of("A[i] * 0.5").is_exact);
 }
 
@@ -268,6 +267,17 @@ TEST(Data, WhatCannotTellIsSaid) {
               testing::Contains(HasSubstr("no integers give a finite result")));
   EXPECT_THAT([] { choose("A[i, k] / (0 * B[i, k])", "f32"); },
               ThrowsMessage<InputError>(HasSubstr("infinity or NaN")));
+}
+
+TEST(Data, TheEinsumThatNoDataGetPastIsNamed) {
+  const Spec spec = workload_of(
+      "rank_sizes: {I: 9}, element_types: f32, einsums: [\n'R[i] = sqrt(A[i])',\n'Q[i] = 1 / (0 * "
+      "R[i])',\n'O[i] = Q[i]']");
+  const std::vector<ir::Array> arrays = {array_of(spec, "A", Input, {9}), array_of(spec, "O", Output, {9})};
+  std::vector<std::string> warnings;
+  EXPECT_THAT([&] { choose_data(spec.workload, arrays, Evaluator(spec.workload, arrays), 1, warnings); },
+              ThrowsMessage<InputError>(
+                  HasSubstr("test.yaml:3: cannot verify: no data that were tried get past einsum 'Q'")));
 }
 
 }  // namespace

@@ -13,7 +13,6 @@ namespace polyfuse::verify {
 namespace {
 
 constexpr std::string_view kRuntime = "cpu-model";
-constexpr const char* kInstall = "the Debian package g++";
 
 bool is_counted(const ir::Buffer& buffer) {
   return buffer.memory != GpuMemory::Registers;
@@ -116,7 +115,7 @@ void CpuModel::build_runtime() {
   const Outcome outcome = verify::run(
       {{"g++", "-std=c++17", "-O2", "-fno-exceptions", "-U_FORTIFY_SOURCE", "-fcf-protection=none",
         "-rdynamic", "runtime.cpp", "-o", std::string(kRuntime), "-ldl", "-Wl,--no-as-needed", "-lm"},
-       kInstall},
+       kCompilerPackage},
       scratch_);
   if (!outcome.succeeded()) {
     throw InputError(
@@ -140,7 +139,7 @@ Run CpuModel::run(const Emission& emission, const std::vector<Arrays>& data,
       {"g++", "-std=c++17", "-O0", "-w", "-pipe", "-fwrapv", "-fno-strict-aliasing", "-ffp-contract=off",
        "-fno-exceptions", "-fsanitize=bounds", "-fno-sanitize-recover=bounds", "-shared", "-fPIC",
        "-nostdlib", "-Wl,-Bsymbolic", "polyfuse_driver.cpp", "-o", "kernels.so"},
-      kInstall};
+      kCompilerPackage};
   if (!compile(build, folder, run)) return run;
   execute({.argv = {scratch_.path(kRuntime), "./kernels.so", std::to_string(data.size())},
            .time_limit = time_limit},

@@ -70,7 +70,7 @@ Run run_on_gpu(const Gpu& gpu, const Emission& emission, const std::vector<Array
                   .time_limit = time_limit};
   for (const ir::Array& array : program.arrays) {
     if (array.role == ir::Role::Workspace) continue;
-    command.argv.push_back(std::to_string(array.elements * traits(array.type).bytes));
+    command.argv.push_back(std::to_string(array.bytes()));
   }
   execute(command, data, folder, run);
   return run;

@@ -36,11 +36,8 @@ std::string caller_text(const ir::Program& program) {
 
 void stage(const Emission& emission, const std::vector<Arrays>& data, const Scratch& folder) {
   for (const EmittedFile& file : emission.files) folder.write(file.name, file.text);
-  for (std::size_t set = 0; set < data.size(); ++set) {
-    std::string bytes;
-    for (const std::string& array : data[set]) bytes += array;
-    folder.write(fmt::format("in{}", set), bytes);
-  }
+  for (std::size_t set = 0; set < data.size(); ++set)
+    folder.write(fmt::format("in{}", set), joined(data[set]));
 }
 
 bool compile(const Command& command, const Scratch& folder, Run& run) {
@@ -62,15 +59,9 @@ void execute(const Command& command, const std::vector<Arrays>& data, const Scra
   }
 
   for (std::size_t set = 0; set < data.size(); ++set) {
-    const std::string bytes = folder.read(fmt::format("out{}", set)).value_or("");
-    Arrays arrays;
-    std::size_t used = 0;
-    for (const std::string& before : data[set]) {
-      if (bytes.size() - used < before.size()) return;
-      arrays.push_back(bytes.substr(used, before.size()));
-      used += before.size();
-    }
-    run.results.push_back(std::move(arrays));
+    std::optional<Arrays> arrays = parted(folder.read(fmt::format("out{}", set)).value_or(""), data[set]);
+    if (!arrays) return;
+    run.results.push_back(*std::move(arrays));
   }
 }
 

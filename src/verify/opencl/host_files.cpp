@@ -11,16 +11,8 @@
 namespace polyfuse::verify::opencl {
 namespace {
 
-std::size_t bytes_of(const ir::Array& array) {
-  return array.elements * traits(array.type).bytes;
-}
-
-bool is_given(const ir::Array& array) {
-  return array.role != ir::Role::Workspace;
-}
-
 std::string_view contents_of(const ir::Array& array) {
-  if (is_given(array)) return "given";
+  if (array.role != ir::Role::Workspace) return "given";
   return array.is_zeroed ? "zeroed" : "unset";
 }
 
@@ -52,36 +44,11 @@ std::string plan_text(const ir::Program& program, std::size_t sets, Index guard_
   std::string text = fmt::format("{} {}\n", sets, guard_bytes);
   for (std::size_t a = 0; a < program.arrays.size(); ++a) {
     const ir::Array& array = program.arrays[a];
-    text += fmt::format("array {} {} {}\n", names.arrays[a], bytes_of(array), contents_of(array));
+    text += fmt::format("array {} {} {}\n", names.arrays[a], array.bytes(), contents_of(array));
   }
   for (std::size_t k = 0; k < program.kernels.size(); ++k)
     text += kernel_line(program.kernels[k], names.kernels[k].name);
   return text + step_lines(program.host);
-}
-
-std::string pack(const ir::Program& program, const Arrays& arrays) {
-  std::string packed;
-  for (std::size_t a = 0; a < program.arrays.size(); ++a) {
-    const ir::Array& array = program.arrays[a];
-    if (!is_given(array)) continue;
-    if (arrays.at(a).size() != bytes_of(array))
-      throw InternalError(fmt::format("the data of {} has the wrong size", array.name));
-    packed += arrays[a];
-  }
-  return packed;
-}
-
-Arrays unpack(const ir::Program& program, const std::string& packed) {
-  Arrays arrays;
-  std::size_t offset = 0;
-  for (const ir::Array& array : program.arrays) {
-    const std::size_t bytes = is_given(array) ? bytes_of(array) : 0;
-    // A host that dies while it writes leaves a short file.
-    if (offset + bytes > packed.size()) return {};
-    arrays.push_back(packed.substr(offset, bytes));
-    offset += bytes;
-  }
-  return arrays;
 }
 
 std::string buffers_text(const ir::Program& program) {
@@ -92,7 +59,7 @@ std::string buffers_text(const ir::Program& program) {
     for (std::size_t b = 0; b < buffers.size(); ++b) {
       if (buffers[b].memory == GpuMemory::Registers) continue;
       text += fmt::format("{} {} {} {}\n", names.kernels[k].name, names.kernels[k].buffers[b],
-                          buffers[b].offset, buffers[b].elements * traits(buffers[b].type).bytes);
+                          buffers[b].offset, buffers[b].bytes());
     }
   }
   return text;

@@ -13,10 +13,6 @@ namespace polyfuse::verify::opencl {
 
 std::string plan_text(const ir::Program& program, std::size_t sets, Index guard_bytes);
 
-std::string pack(const ir::Program& program, const Arrays& arrays);
-/// Empty if `packed` is too short.
-Arrays unpack(const ir::Program& program, const std::string& packed);
-
 /// A line for each global and shared buffer of each kernel.
 std::string buffers_text(const ir::Program& program);
 /// The plugin's counts for those lines, summed by kernel, memory and tensor.

@@ -8,6 +8,7 @@
 #include "codegen/ir.h"
 #include "opencl_tools.h"
 #include "polyfuse/spec/error.h"
+#include "verify/effort.h"
 #include "verify/opencl/host_files.h"
 #include "verify/opencl/oclgrind_log.h"
 #include "verify/process.h"
@@ -20,6 +21,7 @@ constexpr Index kGuardBytes = Index{64} * 1024;
 
 // Oclgrind simulates about 100,000 accesses a second, and keeps about 50 bytes for each byte of an array.
 constexpr Count kMostAccesses = 5'000'000;
+constexpr Count kMostOperations = 20'000'000;
 constexpr Count kMostArrayBytes = 16 << 20;
 
 struct Tool {
@@ -34,7 +36,7 @@ void compile(const Tool& tool, const Scratch& scratch) {
   if (std::filesystem::exists(scratch.path(tool.name))) return;
   const Scratch job(scratch.folder());
   job.write(tool.name + ".cpp", tool.source);
-  Command command{{"g++", "-std=c++17", tool.name + ".cpp", "-o", tool.name}, "the Debian package g++"};
+  Command command{{"g++", "-std=c++17", tool.name + ".cpp", "-o", tool.name}, kCompilerPackage};
   command.argv.insert(command.argv.end(), tool.flags.begin(), tool.flags.end());
   const Outcome outcome = run(command, job);
   if (!outcome.succeeded()) {
@@ -62,21 +64,19 @@ void write_job(const Scratch& job, const Emission& emission, std::span<const Arr
   const ir::Program& program = *emission.program;
   job.write("kernels.cl", emission.files.front().text);
   job.write("plan", opencl::plan_text(program, data.size(), guard_bytes));
-  for (std::size_t set = 0; set < data.size(); ++set)
-    job.write(fmt::format("in.{}", set), opencl::pack(program, data[set]));
+  for (std::size_t set = 0; set < data.size(); ++set) job.write(fmt::format("in.{}", set), joined(data[set]));
 }
 
 /// Runs the host program, and reads what it left.
-Run run_job(const std::string& judge, const Command& command, const Scratch& job,
-            const ir::Program& program) {
+Run run_job(const std::string& judge, const Command& command, const Scratch& job, const Arrays& like) {
   const Outcome outcome = run(command, job);
   if (const auto refusal = job.read("refusal")) throw InputError({}, *refusal);
 
   Run result{.judge = judge, .device = job.read("device").value_or("")};
   while (const auto packed = job.read(fmt::format("out.{}", result.results.size()))) {
-    Arrays arrays = opencl::unpack(program, *packed);
-    if (arrays.empty()) break;
-    result.results.push_back(std::move(arrays));
+    std::optional<Arrays> arrays = parted(*packed, like);
+    if (!arrays) break;
+    result.results.push_back(*std::move(arrays));
   }
   if (auto fault = job.read("fault")) {
     result.faults.push_back(Outcome{.output = std::move(*fault)}.excerpt());
@@ -94,18 +94,9 @@ Run run_job(const std::string& judge, const Command& command, const Scratch& job
 }  // namespace
 
 void check_size_for_oclgrind(const ir::Program& program) {
-  Count accesses;
-  for (const ir::Kernel& kernel : program.kernels) {
-    for (const ir::Bytes& bytes : kernel.traffic) {
-      int width = 1;
-      for (const ir::Buffer& buffer : kernel.buffers)
-        if (buffer.tensor == bytes.tensor && buffer.memory == bytes.memory) width = traits(buffer.type).bytes;
-      accesses += (bytes.payload[kRead] + bytes.payload[kWrite] + bytes.zero_fill) / width;
-    }
-  }
+  const Effort effort = effort_of(program);
   Count array_bytes;
-  for (const ir::Array& array : program.arrays)
-    array_bytes += Count(array.elements) * traits(array.type).bytes;
+  for (const ir::Array& array : program.arrays) array_bytes += array.bytes();
 
   const auto require = [&](Count needed, std::string_view unit, Count limit) {
     if (needed <= limit) return;
@@ -113,7 +104,8 @@ void check_size_for_oclgrind(const ir::Program& program) {
         fmt::format("it has {} {}, and the limit under Oclgrind is {}; choose smaller sizes with --set",
                     needed.str(), unit, limit.str()));
   };
-  require(accesses, "accesses to global and shared memory", kMostAccesses);
+  require(effort.accesses, "accesses to global and shared memory", kMostAccesses);
+  require(effort.operations + effort.threads, "operations and threads", kMostOperations);
   require(array_bytes, "bytes of tensors in global memory", kMostArrayBytes);
 }
 
@@ -126,7 +118,7 @@ Run OpenClRunner::on_device(const Emission& emission, const std::vector<Arrays>&
                         .install = "the Debian package ocl-icd-opencl-dev",
                         .environment = {"POCL_CACHE_DIR=" + job.path("pocl")},
                         .time_limit = time_limit_};
-  return run_job("OpenCL", command, job, *emission.program);
+  return run_job("OpenCL", command, job, data.at(0));
 }
 
 Run OpenClRunner::under_oclgrind(const Emission& emission, const std::vector<Arrays>& data) {
@@ -146,7 +138,7 @@ Run OpenClRunner::under_oclgrind(const Emission& emission, const std::vector<Arr
                                  "--log", "log", scratch_.path("opencl_host"), ""},
                         .install = "the Debian package oclgrind",
                         .time_limit = time_limit_};
-  Run result = run_job("Oclgrind", command, job, program);
+  Run result = run_job("Oclgrind", command, job, data.at(0));
   result.device.clear();  // It only repeats the name of the judge.
 
   // Findings do not change Oclgrind's exit status.

@@ -174,7 +174,7 @@ TEST(TooLargeToVerify, RecomputingInRegisters) {
          loop("n", 1), hold("Registers", "T", "retain: false"), split({{compute("T")}, {compute("Y")}})}};
   };
   EXPECT_THAT(refusal_to_verify(design("M: 4096, N: 4096, K: 200")),
-              says("design.yaml:9:", "1073741824 operations in all launches", "lower the sizes"));
+              says("design.yaml:8:", "1073741824 operations in all launches", "lower the sizes"));
   EXPECT_THAT(refusal_to_verify(design("M: 1024, N: 1024, K: 200"), Target::OpenCl),
               says("design.yaml:", "operations and threads, and the limit under Oclgrind", "smaller sizes"));
 }

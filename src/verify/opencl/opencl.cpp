@@ -19,9 +19,10 @@ namespace {
 /// On each side of each array on a device. A multiple of any device's alignment.
 constexpr Index kGuardBytes = Index{64} * 1024;
 
-// Oclgrind simulates about 100,000 accesses a second, and keeps about 50 bytes for each byte of an array.
+// Oclgrind simulates about 100,000 accesses or operations a second, and keeps about 50 bytes for each byte of
+// an array.
 constexpr Count kMostAccesses = 5'000'000;
-constexpr Count kMostOperations = 20'000'000;
+constexpr Count kMostOperations = 10'000'000;
 constexpr Count kMostArrayBytes = 16 << 20;
 
 struct Tool {

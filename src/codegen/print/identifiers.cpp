@@ -1,6 +1,9 @@
 #include "codegen/print/identifiers.h"
 
+#include <algorithm>
+#include <limits>
 #include <set>
+#include <unordered_map>
 
 #include "codegen/print/safe_names.h"
 
@@ -15,26 +18,31 @@ class Scopes {
     things_.push_back({.text = text, .fallback = fallback});
     return static_cast<int>(things_.size()) - 1;
   }
-  void fix(int thing, const std::string& name) { things_[thing].name = name; }
+  void fix(int thing, const std::string& name) {
+    things_[thing].name = name;
+    bearers_[name].push_back(thing);
+  }
 
   /// Brings a thing into scope. One thing may be defined in several places.
   void define(int thing) {
-    for (const int other : visible_) {
-      things_[thing].rivals.insert(other);
-      things_[other].rivals.insert(thing);
-    }
+    things_[thing].lives.push_back({order_.size()});
     visible_.push_back(thing);
     order_.push_back(thing);
   }
   std::size_t depth() const { return visible_.size(); }
-  void leave(std::size_t depth) { visible_.resize(depth); }
+  void leave(std::size_t depth) {
+    for (; visible_.size() > depth; visible_.pop_back()) {
+      std::vector<Life>& lives = things_[visible_.back()].lives;
+      std::ranges::find(lives.rbegin(), lives.rend(), Life::kOpen, &Life::end)->end = order_.size();
+    }
+  }
 
   /// By thing. Of two with the same text, the outer one keeps it.
   std::vector<std::string> names() {
     for (int thing = 0; thing < std::ssize(things_); ++thing) order_.push_back(thing);
     // Names that can stay go first, so that 'a-b' does not take the name of 'a_b'.
     for (const bool may_change : {false, true}) {
-      for (const int thing : order_) choose(things_[thing], may_change);
+      for (const int thing : order_) choose(thing, may_change);
     }
     std::vector<std::string> names;
     names.reserve(things_.size());
@@ -43,25 +51,43 @@ class Scopes {
   }
 
  private:
+  /// While a thing is in scope, as positions in `order_`.
+  struct Life {
+    static constexpr std::size_t kOpen = std::numeric_limits<std::size_t>::max();
+
+    std::size_t begin = 0;
+    std::size_t end = kOpen;
+  };
   struct Thing {
     std::string_view text;
     std::string_view fallback;
     std::string name;
-    std::set<int> rivals;
+    std::vector<Life> lives;
   };
 
-  void choose(Thing& thing, bool may_change) {
+  static bool meet(const Thing& one, const Thing& other) {
+    for (const Life a : one.lives) {
+      for (const Life b : other.lives) {
+        if (a.begin < b.end && b.begin < a.end) return true;
+      }
+    }
+    return false;
+  }
+
+  void choose(int number, bool may_change) {
+    const Thing& thing = things_[number];
     if (!thing.name.empty()) return;
-    std::set<std::string_view> taken;
-    for (const int rival : thing.rivals) taken.insert(things_[rival].name);
+    const auto is_taken = [&](const std::string& name) {
+      return std::ranges::any_of(bearers_[name], [&](int other) { return meet(thing, things_[other]); });
+    };
     std::string name = local_name(thing.text, thing.fallback);
-    if (!may_change && (name != thing.text || taken.contains(name))) return;
-    for (int number = 2; taken.contains(name); ++number)
-      name = local_name(thing.text, thing.fallback, number);
-    thing.name = name;
+    if (!may_change && (name != thing.text || is_taken(name))) return;
+    for (int suffix = 2; is_taken(name); ++suffix) name = local_name(thing.text, thing.fallback, suffix);
+    fix(number, name);
   }
 
   std::vector<Thing> things_;
+  std::unordered_map<std::string, std::vector<int>> bearers_;  // By name.
   std::vector<int> visible_;
   std::vector<int> order_;
 };

@@ -226,5 +226,20 @@ TEST(Types, HalfPrecisionSumsInMemoryEarnAWarning) {
   EXPECT_THAT(Ran(design).program().warnings, ::testing::IsEmpty());
 }
 
+TEST(Lowering, AWorkspaceLargerThanGlobalMemoryEarnsAWarning) {
+  const auto warnings = [](const std::string& sizes) {
+    const Spec spec = load({sizes,
+                            {"T[m] = X[] * 2", "Y[] = T[m]"},
+                            {hold("Global", "X, Y"), loop("m", 4), hold("Global", "T"),
+                             split({{compute("T")}, {compute("Y")}})}});
+    EXPECT_TRUE(evaluate(spec).fits);
+    return emit_cuda(spec).warnings;
+  };
+  EXPECT_THAT(warnings("M: 2**33"), ::testing::IsEmpty());
+  EXPECT_THAT(warnings("M: 2**34"),
+              ::testing::ElementsAre(
+                  HasSubstr("design.yaml:12: the arguments and the workspace take 68719476744 bytes")));
+}
+
 }  // namespace
 }  // namespace polyfuse::testing

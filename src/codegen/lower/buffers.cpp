@@ -27,9 +27,8 @@ class Allocator {
       }
       kernel_.shared_bytes = std::max(kernel_.shared_bytes, checked_add(own.offset, own.bytes()));
       check_shared(number);
-      placed.push_back(number);
-      std::sort(placed.begin(), placed.end(),
-                [&](int a, int b) { return buffer(a).offset < buffer(b).offset; });
+      const auto offset_of = [&](int other) { return buffer(other).offset; };
+      placed.insert(std::ranges::upper_bound(placed, own.offset, {}, offset_of), number);
     }
     kernel_.shared_peak_bytes = peak(GpuMemory::Shared, [&](int number, int einsum) {
       const Holder& holder = flow_.holders()[number];
@@ -98,10 +97,8 @@ class Allocator {
 
   void check_shared(int number) const {
     const Holder& holder = flow_.holders()[number];
-    const int einsum = flow_.tree.einsums[holder.users().first].number;
-    const double bits =
-        flow_.tree.architecture->models[einsum].components[holder.node->storage->component].size_bits;
-    const auto most = static_cast<Index>(std::min(bits / 8, static_cast<double>(kMostSharedBytes)));
+    const auto most =
+        static_cast<Index>(std::min(flow_.size_bits(holder) / 8, static_cast<double>(kMostSharedBytes)));
     if (kernel_.shared_bytes <= most) return;
     throw InputError(
         holder.location(),
@@ -128,7 +125,7 @@ Layouts add_buffers(const Dataflow& flow, const Spreads& spreads, const std::vec
   for (int place = 0; place < std::ssize(arrays); ++place) {
     const ir::Array& array = arrays[place];
     const analysis::TensorNode& tensor = flow.tree.tensors[array.tensor];
-    const int number = flow.holder_at(*flow.tree.holders[tensor.home].storage);
+    const int number = flow.home_of(array.tensor);
     if (!is_used(flow.holders()[number])) continue;
     layouts[number].buffer = static_cast<int>(kernel.buffers.size());
     kernel.buffers.push_back({.name = array.name,

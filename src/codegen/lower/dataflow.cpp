@@ -101,6 +101,11 @@ int Dataflow::holder_at(const Storage& storage) const {
   return found == holders_.end() ? -1 : static_cast<int>(found - holders_.begin());
 }
 
+double Dataflow::size_bits(const Holder& holder) const {
+  const int einsum = tree.einsums[holder.users().first].number;
+  return tree.architecture->models[einsum].components[holder.node->storage->component].size_bits;
+}
+
 const Relation& Dataflow::operations(int einsum) const {
   return tiling_.operations(einsum, before(tree.einsums[einsum].depth()));
 }

@@ -83,11 +83,15 @@ class Dataflow {
   const std::vector<Holder>& holders() const { return holders_; }
   /// The position in `holders` of what a node of the tree stands for, or -1 for a Toll or an unused Storage.
   int holder_at(const Storage& storage) const;
+  int home_of(int tensor) const { return places_[tree.tensors[tensor].home]; }
   /// The holder that serves an operand to its Compute.
   int innermost(Use use) const { return nearest(tree.einsums[use.einsum].holders[use.operand]); }
   /// Whether the Compute itself reads or writes an operand. It reads a quantized tensor or its parts.
   bool is_direct(Use use) const { return !holders_[innermost(use)].node->is_nominal; }
   Use output(int einsum) const { return {einsum, tree.einsums[einsum].output}; }
+
+  /// Of one instance of the holder's memory. It may be infinite.
+  double size_bits(const Holder& holder) const;
 
   /// All written loops -> operations.
   const Relation& operations(int einsum) const;

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "poly/affine.h"
+#include "polyfuse/spec/error.h"
 
 namespace polyfuse::codegen {
 namespace {

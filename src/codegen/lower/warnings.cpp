@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace polyfuse::codegen {
 namespace {
 
@@ -23,9 +25,27 @@ void warn_of_rounded_sums(const Dataflow& flow, ir::Program& program) {
   }
 }
 
+/// The analysis counts what is touched and live, but every array lies whole in global memory throughout.
+void warn_of_large_arrays(const Dataflow& flow, ir::Program& program) {
+  Count bytes = program.workspace_bytes;
+  for (const ir::Array& array : program.arrays)
+    bytes += array.role == ir::Role::Workspace ? 0 : array.bytes();
+  const ir::Array& largest = *std::ranges::max_element(program.arrays, {}, &ir::Array::bytes);
+  const Holder& home = flow.holders()[flow.home_of(largest.tensor)];
+  const double room = flow.size_bits(home) / 8;
+  if (bytes.to_double() <= room) return;
+  program.warnings.push_back(home.location().prefix(
+      fmt::format("the arguments and the workspace take {} bytes, {} of them for tensor '{}', but '{}' holds "
+                  "{:.0f}; a kernel keeps each tensor there whole, so use smaller sizes, or give an "
+                  "intermediate its home in shared memory",
+                  bytes.str(), largest.bytes(), largest.name,
+                  flow.tree.component_name(home.node->storage->component), room)));
+}
+
 }  // namespace
 
 void add_warnings(const Dataflow& flow, ir::Program& program) {
+  warn_of_large_arrays(flow, program);
   warn_of_rounded_sums(flow, program);
 }
 

@@ -120,7 +120,7 @@ class GpuModel(ProgramTest):
             self.assertEqual([fanout["fits"] for fanout in report["fanouts"]], fits)
 
     def test_tiles_are_no_remedy_for_full_global_memory(self):
-        done = self.polyfuse("emit", "configs/gpu/matmul.yaml", "--set", "M=1000000000", status=1)
+        done = self.polyfuse("evaluate", "configs/gpu/matmul.yaml", "--set", "M=1000000000", status=1)
         self.assertRegex(done.stderr, r"matmul.yaml:\d+: 'Global' holds .* use smaller sizes")
         self.assertNotIn("smaller tiles", done.stderr)
 

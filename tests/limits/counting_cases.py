@@ -9,7 +9,9 @@ TOO_MUCH_WORK = "--work-limit N allows"
 
 
 def fused(sizes: str, einsums: dict[str, str], nodes: Sequence[str]) -> str:
-    branches = ", ".join(f"!Nested {{nodes: [!Compute {{einsum: {name}, component: Mac}}]}}" for name in einsums)
+    branches = ", ".join(
+        f"!Nested {{nodes: [!Compute {{einsum: {name}, component: Mac}}]}}" for name in einsums
+    )
     return "\n".join(
         [
             f"workload:\n  rank_sizes: {{{sizes}}}\n  bits_per_value: {{All: 8}}\n  einsums:",

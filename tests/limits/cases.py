@@ -2,6 +2,7 @@
 
 import counting_cases
 import design_cases
+import kernel_cases
 import sweep_cases
 import text_cases
 
@@ -28,4 +29,10 @@ ONLY_MEASURED = {
     "very many loops",
 }
 
-CASES = [*text_cases.CASES, *design_cases.CASES, *sweep_cases.CASES, *counting_cases.CASES]
+CASES = [
+    *text_cases.CASES,
+    *design_cases.CASES,
+    *sweep_cases.CASES,
+    *counting_cases.CASES,
+    *kernel_cases.CASES,
+]

@@ -54,7 +54,8 @@ def interleaved_strides() -> str:
     strides = [(2, 1), (3, 2), (1, 2), (1, 3), (3, 2), (3, 1), (2, 3), (3, 5)]
     last = len(strides)
     einsums = {
-        f"T{n}": f"'T{n}[P{n}: p, Q{n}: q] = T{n - 1}[P{n - 1}: {a}*p + {b}*r, Q{n - 1}: {a}*q + {b}*s] * W[r, s]'"
+        f"T{n}": f"'T{n}[P{n}: p, Q{n}: q] = "
+        f"T{n - 1}[P{n - 1}: {a}*p + {b}*r, Q{n - 1}: {a}*q + {b}*s] * W[r, s]'"
         for n, (a, b) in enumerate(strides, 1)
     }
     sizes = ", ".join(f"{rank}{n}: {4116 * 4 ** (last - n)}" for n in range(last + 1) for rank in "PQ")
@@ -77,8 +78,31 @@ def tied_variables() -> str:
     sizes = ", ".join(f"{name.upper()}: 4000" for name in names)
     return (
         f"workload:\n  rank_sizes: {{{sizes}}}\n  bits_per_value: {{All: 8}}\n  einsums:\n"
-        f"  - einsum: O[a] = X[{', '.join(names)}]\n    iteration_space_shape: [{', '.join([*order, skew])}]\n"
+        f"  - einsum: O[a] = X[{', '.join(names)}]\n"
+        f"    iteration_space_shape: [{', '.join([*order, skew])}]\n"
     )
+
+
+def one_einsum(sizes: str, einsum: str, nodes: Sequence[str]) -> str:
+    return fused(sizes, {"O": f"'{einsum}'"}, ["!Storage {component: Level0, tensors: [O, X]}", *nodes])
+
+
+def many_loops() -> str:
+    loops = [f"!Temporal {{rank_variable: m, tile_shape: {size}}}" for size in range(64, 1, -1)]
+    return one_einsum("M: 100, N: 2", "O[m] = X[m, n]", loops)
+
+
+def scattered_reads() -> str:
+    """Boxes at different places in six dimensions, whose union has no few products."""
+    names = "abcdef"
+    reads = [
+        "X["
+        + ", ".join(f"X{axis}: {name} + {read * (2 * axis + 1) % 61}" for axis, name in enumerate(names))
+        + "]"
+        for read in range(60)
+    ]
+    sizes = ", ".join(f"{name.upper()}: 100" for name in names)
+    return one_einsum(sizes, f"O[{', '.join(names)}] = {' * '.join(reads)}", [])
 
 
 CASES = [
@@ -87,6 +111,9 @@ CASES = [
         "128 bits",
         "workload: {einsums: ['C[m, n] = A[m, k] * B[k, n]'], rank_sizes: {M: 2**48, N: 2**48, K: 2**48}}",
     ),
+    Case("an index beyond 2^59", "64 bits", one_einsum("M: 2**48", "O[m] = X[P: 1000000*m]", []), EVALUATE),
+    Case("63 loops and two rank variables", "at most 64 together", many_loops, EVALUATE),
+    Case("sixty reads of one tensor", "cannot count einsum 'O' exactly", scattered_reads, EVALUATE),
     Case("a skewed mask under eight loops", TOO_MUCH_WORK, skewed_mask, EVALUATE),
     Case("the same mask explained", TOO_MUCH_WORK, skewed_mask, ("explain", *EVALUATE[1:])),
     Case("eight fused convolutions whose strides interleave", TOO_MUCH_WORK, interleaved_strides, EVALUATE),

@@ -6,6 +6,7 @@
 
 #include "poly/counter.h"
 #include "poly/sets.h"
+#include "poly/union.h"
 #include "polyfuse/spec/error.h"
 
 namespace polyfuse::poly {
@@ -44,6 +45,21 @@ TEST(Allowance, GrowsWithTheEinsumsAndYieldsToAnOuterOne) {
     for (int i = 0; i < 100'000'000; ++i) Allowance::check();
   };
   EXPECT_THAT(spin, runs_out_of_time());
+}
+
+TEST(StepLimits, IslGivesNoPartialCountPastItsOperations) {
+  const Set cube = parse("{ [a, b, c] : 0 <= a, b, c < 100000 }");
+  const auto enumerate = [&] {
+    begin_step();
+    const Val points(isl_set_count_val(cube.get()));
+  };
+  EXPECT_THAT(enumerate, testing::ThrowsMessage<LimitError>(testing::HasSubstr("too intricate")));
+}
+
+TEST(StepLimits, AUnionHasAtMostTwoThousandProducts) {
+  EXPECT_EQ(disjoint_union(std::vector<Product>(2000)).size(), 1);
+  EXPECT_THAT([] { disjoint_union(std::vector<Product>(2001)); },
+              testing::ThrowsMessage<LimitError>(testing::HasSubstr("too many different shapes")));
 }
 
 }  // namespace

@@ -8,10 +8,14 @@
 #include "explore/explain/ledger.h"
 #include "explore/explain/story.h"
 #include "explore/explain/suggestions.h"
+#include "poly/work.h"
 #include "polyfuse/driver/driver.h"
 
 namespace polyfuse {
 namespace {
+
+/// In multiples of what one evaluation may take: each set is counted once for each loop above it.
+constexpr double kWorkForLedger = 4;
 
 template <typename Named>
 int position_of(const std::optional<std::string>& name, const std::vector<Named>& all, const char* kind,
@@ -47,6 +51,22 @@ explained::Selection look_up(const Spec& spec, const ExplainFilter& filter) {
                                         filter.einsum ? " for einsum '" + *filter.einsum + "'" : ""));
 }
 
+/// All that needs the relations. Returns how many changes may be tried, which depends on how intricate they
+/// are.
+int derive_counts(const analysis::Tree& tree, const explained::Selection& selection,
+                  Explanation& explanation) {
+  const poly::Allowance allowance(tree.einsums.size(), kWorkForLedger);
+  const Plan plan(*tree.spec);
+  const analysis::Trace silent(tree, nullptr);
+  const analysis::Tiling tiling(tree, plan.sizes(), Arithmetic::Factored, silent);
+  explained::keep_ledger(tiling, selection, explanation);
+  if (explanation.accounts.empty() && explanation.tiles.empty() && explanation.work.empty() &&
+      explanation.refetches.empty())
+    refuse_empty_selection(tree.spec->mapping.value().location, explanation.filter);
+  explanation.compulsory = explained::compare_with_compulsory(tiling, explanation);
+  return explained::trial_budget(tiling);
+}
+
 }  // namespace
 
 Explanation explain(const Spec& spec, const ExplainFilter& filter) {
@@ -54,18 +74,11 @@ Explanation explain(const Spec& spec, const ExplainFilter& filter) {
   const explained::Selection selection = look_up(spec, filter);
   const Location& mapping = spec.mapping.value().location;
   try {
-    const Plan plan(spec);
     const analysis::Tree tree = analysis::compile_tree(spec);
-    const analysis::Trace silent(tree, nullptr);
-    const analysis::Tiling tiling(tree, plan.sizes(), Arithmetic::Factored, silent);
+    const int most_trials = derive_counts(tree, selection, explanation);
     explanation.figures = explained::figures_of(explanation.evaluation);
-    explained::keep_ledger(tiling, selection, explanation);
-    if (explanation.accounts.empty() && explanation.tiles.empty() && explanation.work.empty() &&
-        explanation.refetches.empty())
-      refuse_empty_selection(mapping, filter);
     explained::tell_story(spec, selection, explanation);
-    explanation.compulsory = explained::compare_with_compulsory(tiling, explanation);
-    explained::suggest(tiling, selection, explanation);
+    explained::suggest(tree, selection, most_trials, explanation);
   } catch (const LimitError& error) {
     throw InputError(mapping, std::string("the mapping is too large to explain: ") + error.what());
   }

@@ -6,9 +6,11 @@
 
 #include "explore/explain/changes.h"
 #include "frontend/write/sections.h"
+#include "poly/work.h"
 #include "polyfuse/analysis/constraint_check.h"
 #include "polyfuse/codegen/emit.h"
 #include "polyfuse/driver/driver.h"
+#include "polyfuse/spec/interrupt.h"
 
 namespace polyfuse::explained {
 namespace {
@@ -22,16 +24,11 @@ constexpr int kFewestTrials = 8;
 constexpr int kEinsumsInAllTrials = 32'000;
 constexpr int kEinsumsPerIslEinsum = 500;
 constexpr int kMostRefusals = 12;
+/// A change can make simple sets intricate. So the trials also end after the work of so many evaluations.
+constexpr double kWorkForTrials = 6;
 
 /// Less than this is rounding.
 constexpr double kLeastGain = 1e-9;
-
-int trial_budget(const analysis::Tiling& tiling) {
-  int size = 0;
-  for (int einsum = 0; einsum < std::ssize(tiling.tree().einsums); ++einsum)
-    size += tiling.operations(einsum, poly::kAll).is_simple() ? 1 : kEinsumsPerIslEinsum;
-  return std::clamp(kEinsumsInAllTrials / std::max(size, 1), kFewestTrials, kMostTrials);
-}
 
 /// Energy times latency, relative to `before`. One that is unknown or zero is left out.
 double relative_cost(const Figures& after, const Figures& before) {
@@ -59,9 +56,9 @@ bool has_nothing_new(const ConstraintFindings& after, const ConstraintFindings& 
 }
 
 /// Empty if the mapping has CUDA kernels. It must fit.
-std::string emit_refusal(const Spec& spec, const Evaluation& evaluation) {
+std::string emit_refusal(const Spec& spec) {
   try {
-    emit(spec, evaluation, Target::Cuda, "explain");
+    emit(spec, evaluate(spec), Target::Cuda, "explain");
     return "";
   } catch (const InputError& error) {
     return error.what();
@@ -89,6 +86,7 @@ class Trials {
   /// Nothing unless the changed mapping is legal, fits, keeps the constraints and is better. Any that fits is
   /// better than one that does not.
   std::optional<Trial> run(const Change& change) {
+    throw_if_interrupted();
     apply(change);
     try {
       const Plan plan(changed_);
@@ -110,30 +108,43 @@ class Trials {
   }
 
   Suggestion write_up(const Trial& trial) {
-    using namespace frontend::write;
     const Change& change = *trial.change;
-    const Architecture& architecture = changed_.architecture.value();
-    const Entries section = mapping_section(apply(change), architecture, changed_.workload);
+    apply(change);
     return {change.kind,
             change.location,
             change.description,
             trial.figures,
-            "mapping:" + hanging("\n" + block_map(section)) + "\n",
-            architecture.is_gpu() ? emit_refusal(changed_, evaluate(changed_)) : ""};
+            frontend::write::mapping_text(changed_.mapping.value(), changed_.architecture.value(),
+                                          changed_.workload),
+            changed_.architecture.value().is_gpu() ? emit_refusal(changed_) : ""};
   }
 
  private:
-  const Mapping& apply(const Change& change) {
-    Mapping& mapping = changed_.mapping.emplace(original_);
-    change.apply(mapping);
-    return mapping;
-  }
+  void apply(const Change& change) { change.apply(changed_.mapping.emplace(original_)); }
 
   const Mapping& original_;
   const Explanation& explanation_;
   ConstraintFindings findings_;
   Spec changed_;
 };
+
+/// Gives `good` the changes that help, and returns how many were tried to their end.
+int try_changes(std::span<const Change> changes, std::size_t einsums, Trials& trials,
+                std::vector<Trial>& good) {
+  const poly::Allowance allowance(einsums, kWorkForTrials);
+  int tried = 0;
+  for (const Change& change : changes) {
+    std::optional<Trial> trial = trials.run(change);
+    try {
+      poly::Allowance::check();
+    } catch (const LimitError&) {
+      break;
+    }
+    if (trial) good.push_back(std::move(*trial));
+    ++tried;
+  }
+  return tried;
+}
 
 bool adds_something(const Change& change, const std::vector<const Change*>& listed) {
   const auto is_alternative = [&](const Change* other) {
@@ -145,6 +156,13 @@ bool adds_something(const Change& change, const std::vector<const Change*>& list
 
 }  // namespace
 
+int trial_budget(const analysis::Tiling& tiling) {
+  int size = 0;
+  for (int einsum = 0; einsum < std::ssize(tiling.tree().einsums); ++einsum)
+    size += tiling.operations(einsum, poly::kAll).is_simple() ? 1 : kEinsumsPerIslEinsum;
+  return std::clamp(kEinsumsInAllTrials / std::max(size, 1), kFewestTrials, kMostTrials);
+}
+
 Figures figures_of(const Evaluation& evaluation) {
   Figures figures{evaluation.energy, evaluation.latency};
   for (const HolderCounts& holder : evaluation.counts.holders)
@@ -153,22 +171,20 @@ Figures figures_of(const Evaluation& evaluation) {
   return figures;
 }
 
-void suggest(const analysis::Tiling& tiling, const Selection& selection, Explanation& explanation) {
-  const std::vector<Change> changes = list_changes(tiling.tree(), selection, explanation);
+void suggest(const analysis::Tree& tree, const Selection& selection, int most_trials,
+             Explanation& explanation) {
+  const Spec& spec = *tree.spec;
+  const std::vector<Change> changes = list_changes(tree, selection, explanation);
   explanation.changes_found = static_cast<int>(changes.size());
-  explanation.changes_tried = std::min(explanation.changes_found, trial_budget(tiling));
-
-  const Spec& spec = *tiling.tree().spec;
   Trials trials(spec, explanation);
   std::vector<Trial> good;
-  for (const Change& change : std::span(changes).first(explanation.changes_tried)) {
-    if (std::optional<Trial> trial = trials.run(change)) good.push_back(std::move(*trial));
-  }
+  explanation.changes_tried =
+      try_changes(std::span(changes).first(std::min(explanation.changes_found, most_trials)),
+                  tree.einsums.size(), trials, good);
   std::ranges::stable_sort(good, std::less(), &Trial::rank);
 
   explanation.keeps_kernels = !good.empty() && spec.architecture.value().is_gpu() &&
-                              explanation.evaluation.fits &&
-                              emit_refusal(spec, explanation.evaluation).empty();
+                              explanation.evaluation.fits && emit_refusal(spec).empty();
   std::vector<const Change*> listed;
   int refusals = 0;
   for (const Trial& trial : good) {

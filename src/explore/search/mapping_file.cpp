@@ -55,16 +55,10 @@ class Locator {
 
 std::string write_and_locate(Spec& spec, bool whole_design, const std::string& comment,
                              const std::string& file_name) {
-  using namespace frontend::write;
   Mapping& mapping = spec.mapping.value();
   std::string text = "# " + comment + "\n";
-  if (whole_design) {
-    text += write_yaml(spec).text;
-  } else {
-    text += "mapping:" +
-            hanging("\n" + block_map(mapping_section(mapping, spec.architecture.value(), spec.workload))) +
-            "\n";
-  }
+  text += whole_design ? write_yaml(spec).text
+                       : frontend::write::mapping_text(mapping, spec.architecture.value(), spec.workload);
   Locator(text, file_name).locate(mapping);
   return text;
 }

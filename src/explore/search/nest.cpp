@@ -193,20 +193,4 @@ int sole_variable(const IndexExpression& index) {
   return index.terms.size() == 1 && index.quotients.empty() ? index.terms[0].variable : -1;
 }
 
-Range range_of(const IndexExpression& index, const std::vector<Range>& ranges) {
-  Range sum{index.constant, index.constant};
-  const auto add = [&](Index coefficient, Range range) {
-    if (coefficient < 0) std::swap(range.first, range.last);
-    sum = {checked_add(sum.first, checked_multiply(coefficient, range.first)),
-           checked_add(sum.last, checked_multiply(coefficient, range.last))};
-  };
-  for (const IndexExpression::Term& term : index.terms) add(term.coefficient, ranges[term.variable]);
-  for (const Quotient& quotient : index.quotients) {
-    const Range inner = range_of(quotient.numerator, ranges);
-    add(quotient.coefficient,
-        {floor_divide(inner.first, quotient.divisor), floor_divide(inner.last, quotient.divisor)});
-  }
-  return sum;
-}
-
 }  // namespace polyfuse::mapper

@@ -76,7 +76,4 @@ bool has_window(const Operand& operand);
 /// The variable of an index that has just one and no quotient, or -1.
 int sole_variable(const IndexExpression& index);
 
-/// Bounds on an index while each variable is in its range.
-Range range_of(const IndexExpression& index, const std::vector<Range>& ranges);
-
 }  // namespace polyfuse::mapper

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/space.h"
 #include "explore/search/signature.h"
 
 namespace polyfuse::mapper {
@@ -109,7 +110,7 @@ void Problem::add_tensors(const WorkloadSize& size) {
       std::vector<Range>& box = boxes[operand.tensor];
       for (const Projection& projection : operand.projections) {
         for (std::size_t rank = 0; rank < projection.size(); ++rank) {
-          const Range range = range_of(projection[rank], size.einsums[einsum].ranges);
+          const Range range = analysis::bounds(projection[rank], size.einsums[einsum].ranges);
           if (box.size() == rank) box.push_back(range);
           differs |= range.first != box[rank].first || range.last != box[rank].last;
           box[rank] = {std::min(box[rank].first, range.first), std::max(box[rank].last, range.last)};

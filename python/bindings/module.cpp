@@ -1,4 +1,5 @@
 #include "bridge.h"
+#include "polyfuse/analysis/work_limit.h"
 #include "polyfuse/explore/search.h"
 #include "polyfuse/report/failure.h"
 
@@ -37,6 +38,8 @@ NB_MODULE(_core, core) {
   core.attr("VERSION") = POLYFUSE_VERSION;
   nb::register_exception_translator(raise_in_python);
   nb::class_<Design>(core, "Design").def("__init__", make_design);
+  core.def("set_work_limit", polyfuse::set_work_limit);
+  core.def("work_limit", polyfuse::work_limit);
   bind_commands(core);
   bind_search(core);
   bind_sweep(core);

@@ -17,6 +17,7 @@ from ._explain import Explanation, Suggestion, explain
 from ._reports import Description, Kernels, Report, SearchReport, Verification
 from ._search import SearchInterrupted, search
 from ._sweep import sweep
+from ._work_limit import set_work_limit, work_limit
 
 __version__: str = _core.VERSION
 
@@ -43,6 +44,8 @@ __all__ = [
     "evaluate",
     "explain",
     "search",
+    "set_work_limit",
     "sweep",
     "verify",
+    "work_limit",
 ]

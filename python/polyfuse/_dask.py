@@ -34,8 +34,11 @@ def _subject(warning: str) -> tuple[str, str]:
     return place, re.sub(r"[\W\de]", "", text)
 
 
-def sweep_chunk(first: int, length: int, packed: bytes) -> tuple[list["Column"], list[str], tuple[int, str]]:
+def sweep_chunk(
+    first: int, length: int, packed: bytes, work_limit: float
+) -> tuple[list["Column"], list[str], tuple[int, str]]:
     """Runs on a worker, whose own threads take other chunks."""
+    _core.set_work_limit(work_limit)
     sweep = _unpacked(packed)
     return sweep.table(first, min(first + length, sweep.size), jobs=1)
 
@@ -69,7 +72,14 @@ def run(
             if firsts and len(tasks) <= low_water:
                 low_water = max(chunks_wanted(), _SHORTEST_ROUND)
                 sent, firsts = firsts[:low_water], firsts[low_water:]
-                tasks += untyped.map(sweep_chunk, list(sent), length=step, packed=packed, pure=False)
+                tasks += untyped.map(
+                    sweep_chunk,
+                    list(sent),
+                    length=step,
+                    packed=packed,
+                    work_limit=_core.work_limit(),
+                    pure=False,
+                )
                 continue
             columns, messages, (count, first) = tasks[0].result()
             wrong, first_wrong = wrong + count, first_wrong or first

@@ -117,6 +117,18 @@ class SameAsTheProgram(PackageTest):
             self.assertIsNone(polyfuse.evaluate(self.unpriced_architecture(), MLP[1]).energy)
 
 
+class WorkLimit(PackageTest):
+    def test_it_holds_for_the_whole_process(self):
+        self.addCleanup(polyfuse.set_work_limit, polyfuse.work_limit())
+        polyfuse.set_work_limit(2.5)
+        with ThreadPoolExecutor(1) as pool:
+            self.assertEqual(pool.submit(polyfuse.work_limit).result(), 2.5)
+        for wrong in 0.5, float("nan"), 1e7:
+            with self.assertRaisesRegex(polyfuse.InputError, "must be from 1 to"):
+                polyfuse.set_work_limit(wrong)
+        self.assertEqual(polyfuse.work_limit(), 2.5)
+
+
 class Designs(PackageTest):
     def test_a_path_a_text_and_a_dict_agree(self):
         expected = figures(polyfuse.evaluate(TEACHING, self.write("design.yaml", TEXT)))

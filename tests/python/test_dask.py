@@ -84,6 +84,12 @@ class OnACluster(PackageTest):
         assert_frame_equal(spread, local, check_exact=True)
         return spread
 
+    def test_a_worker_takes_over_the_work_limit(self):
+        self.addCleanup(polyfuse.set_work_limit, polyfuse.work_limit())
+        polyfuse.set_work_limit(3)
+        polyfuse.sweep(MATMULS, vary={"ROWS": [2]}, client=self.client)
+        self.assertIn(3, self.client.run(polyfuse.work_limit).values())
+
     def test_the_table_is_the_local_one(self):
         table = self.assert_same_as_local()
         self.assertEqual(

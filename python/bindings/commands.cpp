@@ -55,7 +55,7 @@ Answer run_evaluate(const Design& design, const std::string& engine_name,
   const Engine engine = parse_engine(engine_name);
   return without_gil([&] {
     const Spec spec = load(design);
-    if (html) refuse_to_overwrite(*html, inputs_of(design, spec));
+    if (html) refuse_to_overwrite(*html, inputs_of(design, spec), "html");
     const Evaluation evaluation = evaluate(spec, engine);
     if (html) write_file(*html, evaluation_page(spec, evaluation));
     return report_on(spec, evaluation);

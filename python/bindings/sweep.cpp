@@ -69,11 +69,11 @@ std::optional<SweepTable> table_and_page(const Sweep& sweep, SweepRun how, const
   return table;
 }
 
-void protect_inputs(const Sweep& sweep, const std::filesystem::path& output,
+void protect_inputs(const Sweep& sweep, const std::filesystem::path& html,
                     const std::optional<std::filesystem::path>& points) {
   Texts inputs = sweep.files();
   if (points) inputs.push_back(*points);
-  refuse_to_overwrite(output, inputs);
+  refuse_to_overwrite(html, inputs, "html");
 }
 
 nb::tuple run_table(const Sweep& sweep, std::uint64_t first, std::uint64_t end,
@@ -120,7 +120,7 @@ void bind_sweep(nb::module_& core) {
       .def_static("unpack", unpack)
       .def_prop_ro("size", &Sweep::size)
       .def("pack", pack)
-      .def("protect_inputs", protect_inputs, nb::arg("output"), nb::arg("points").none())
+      .def("protect_inputs", protect_inputs, nb::arg("html"), nb::arg("points").none())
       .def("table", run_table, nb::arg("first"), nb::arg("end"), nb::arg("only") = nb::none(),
            nb::arg("jobs") = 0, nb::arg("progress") = nb::none(), nb::arg("html") = nb::none());
 }

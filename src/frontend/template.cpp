@@ -22,7 +22,7 @@ constexpr std::array<std::string_view, 14> kUnsupported = {
 
 /// Drops a byte order mark and the last line break, as Jinja does, and makes every line break "\n".
 std::string normalize(std::string_view text) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = without_byte_order_mark(text);
   std::string result;
   result.reserve(text.size());
   for (std::size_t end = text.find('\r'); end != std::string_view::npos; end = text.find('\r')) {

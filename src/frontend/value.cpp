@@ -116,7 +116,9 @@ const Value::Collection* Value::collection() const {
 }
 
 void Value::expected(std::string_view what) const {
-  throw ExpressionError(fmt::format("expected {}, but found {}", what, describe()));
+  const bool is_quoted_number = is(Kind::String) && parse_number(as_string()).has_value();
+  throw ExpressionError(fmt::format("expected {}, but found {}{}", what, describe(),
+                                    is_quoted_number ? "; a number in quotes is a string" : ""));
 }
 
 Index Value::as_integer() const {

@@ -122,6 +122,10 @@ class Designs(SavedFiles):
                 path = self.save("slip.yaml", WORKLOAD.replace(old, new))
                 self.assert_refused(["describe", path], path, line, cause)
 
+    def test_a_number_in_quotes_is_named(self):
+        files = self.design(lambda text: text.replace("4096", '"4096"'))
+        self.assert_refused(["evaluate", *files], files[0], 21, "a number in quotes is a string")
+
     def test_a_section_in_two_files_names_both(self):
         files = self.design()
         copy = self.save("copy.yaml", "\n" + WORKLOAD)

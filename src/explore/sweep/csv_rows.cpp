@@ -73,11 +73,12 @@ std::string CsvRows::cell() {
     rest_.remove_prefix(end + 1);
   }
   line_ += static_cast<int>(std::ranges::count(text, '\n'));
-  const char* const unquoted = rest_.data();
+  std::string_view unquoted = rest_;
   while (!at_end_of_line() && !is_delimiter(rest_[0])) rest_.remove_prefix(1);
+  unquoted.remove_suffix(rest_.size());
   if (start - rest_.size() > kMaxCellBytes) refuse_past("a cell", kMaxCellBytes, "bytes");
-  if (text.empty()) return std::string(frontend::trim({unquoted, rest_.data()}));
-  return std::string(frontend::trim(text.append(unquoted, rest_.data())));
+  if (text.empty()) return std::string(frontend::trim(unquoted));
+  return std::string(frontend::trim(text.append(unquoted)));
 }
 
 void CsvRows::refuse_past(std::string_view whole, std::size_t limit, std::string_view parts) const {

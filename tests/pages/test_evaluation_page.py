@@ -181,9 +181,9 @@ class Numbers(PageTest):
     def test_the_roofs_are_those_of_the_architecture(self):
         self.open("evaluate", *MLP)
         self.assertRegex(self.text("#roofline svg"), "Mac 8 Gop/s.*Dram 1 GB/s")
-        self.page.locator("#roofline .point").last.hover()
-        _, rate, _, moved, _, intensity, _, _ = self.texts(".tooltip .pair > span")
-        self.assertEqual((value_of(rate, "op/s"), moved), (8e9, "1.5 KiB"))
+        self.page.locator("#roofline .point").hover()
+        _, rate, _, moved, _, intensity, *_, hidden = self.texts(".tooltip .pair > span")
+        self.assertEqual((value_of(rate, "op/s"), moved, hidden), (8e9, "1.5 KiB", "Out"))
         self.assertEqual(intensity, f"{32768 / (1024 + 512):.3}")
         self.page.get_by_label("Memory", exact=True).select_option("Buffer")
         self.assertIn("Buffer 32 GB/s", self.text("#roofline svg"))
@@ -278,7 +278,7 @@ class Arguments(PageTest):
             (["--html", self.folder], "is a folder"),
             (["--html", self.folder / "no/page.html"], "its folder does not exist"),
             (["--html", self.path, "-o", f"{self.folder}/./page.html"], "a file of its own"),
-            (["--html", design], "would overwrite the input"),
+            (["--html", design], "--html would overwrite the input"),
         ):
             self.assertIn(message, self.polyfuse("evaluate", TEACHING, design, *options, status=2).stderr)
         self.assertEqual([path.read_text() for path in self.folder.iterdir()], [RASTER])

@@ -56,7 +56,7 @@ struct TileScene {
   std::vector<std::vector<Index>> iterations;  ///< Of the first steps; each is parallel to `loops`.
   std::vector<TensorSteps> tensors;
   int tensors_left_out = 0;
-  std::string failure;  ///< If not empty, the limit that kept it from having tensors.
+  std::string failure;  ///< If not empty, the limit that cut `tensors` short.
 };
 
 struct TileSteps {

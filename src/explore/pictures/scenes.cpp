@@ -65,7 +65,7 @@ std::vector<ScenePlan> plan_scenes(const Tree& tree) {
     const analysis::Stretch einsums = chain.einsums;
     if (!chain.branches.empty() && chain.depth > shared) {
       fused.push_back({einsums, poly::before(chain.depth), subjects_of(tree, einsums, chain.depth)});
-    } else if (chain.branches.empty() && shared == 0) {
+    } else if (chain.branches.empty() && shared == 0 && !tree.einsums[einsums.first].einsum->is_copy) {
       alone.push_back({einsums, fetching_loops(tree, einsums.first), subjects_of(tree, einsums, 0)});
     }
   }

@@ -19,7 +19,8 @@ struct ScenePlan {
   std::vector<Subject> subjects;
 };
 
-/// One for each split that has loops of its own above it, and then one for each einsum under no such split.
+/// One for each split that has loops of its own above it, and then one for each einsum under no such split,
+/// unless it is a copy.
 std::vector<ScenePlan> plan_scenes(const analysis::Tree& tree);
 
 /// The holder that fetches an operand from its home, or -1 if the Compute does.

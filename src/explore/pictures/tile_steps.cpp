@@ -6,6 +6,7 @@
 #include "analysis/holding.h"
 #include "explore/pictures/scenes.h"
 #include "poly/rectangles.h"
+#include "poly/work.h"
 
 namespace polyfuse {
 namespace pictures {
@@ -19,6 +20,8 @@ using poly::Relation;
 constexpr std::size_t kMostSteps = 64;
 constexpr std::size_t kMostTensorsInScene = 12;
 constexpr std::size_t kMostTensors = 48;
+/// As a multiple of what counting may take. Each step of a mask goes to isl by itself.
+constexpr double kWorkForDrawing = 4;
 
 /// A tensor's traffic, by step: the scene's keys -> elements.
 struct Flow {
@@ -104,10 +107,11 @@ TilePart projected(const Relation& values, std::array<int, 2> ranks) {
 }
 
 int component_of(const analysis::Tree& tree, const Subject& subject) {
-  const int holder = subject.role == TensorSteps::Role::Fused ? tree.tensors[subject.tensor].home
-                                                              : fetching_holder(tree, subject.uses[0]);
-  return holder < 0 ? tree.einsums[subject.uses[0].einsum].component
-                    : tree.holders[holder].storage->component;
+  const int einsum = subject.uses[0].einsum;
+  int holder = fetching_holder(tree, subject.uses[0]);
+  if (subject.role == TensorSteps::Role::Fused || tree.einsums[einsum].einsum->is_copy)
+    holder = tree.output(einsum).home;
+  return holder < 0 ? tree.einsums[einsum].component : tree.holders[holder].storage->component;
 }
 
 /// Each of `steps` is one point of the keys.
@@ -193,7 +197,6 @@ TileScene play(const Tiling& tiling, ScenePlan plan) {
     for (const Subject& subject : plan.subjects)
       scene.tensors.push_back(follow(tiling, subject, plan.keys, steps));
   } catch (const LimitError& error) {
-    scene.tensors.clear();
     scene.failure = error.what();
   }
   return scene;
@@ -207,6 +210,7 @@ TileSteps step_through_tiles(const Spec& spec) {
   const Plan plan(spec);
   const analysis::Tree tree = analysis::compile_tree(spec);
   const analysis::Trace silent(tree, nullptr);
+  const poly::Allowance allowance(tree.einsums.size(), pictures::kWorkForDrawing);
   try {
     const analysis::Tiling tiling(tree, plan.sizes(), Arithmetic::Factored, silent);
     std::size_t tensors = 0;

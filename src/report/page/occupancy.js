@@ -1,6 +1,7 @@
 // What each memory holds during each einsum.
 
 const ROLES = { input: hue(0), intermediate: hue(2), output: hue(3) };
+const MOST_NARROW_EINSUMS = 6; // Of more, each memory takes the whole width.
 const OCCUPANCY = { left: 66, top: 8, height: 104 };
 
 /** Joins the share of a holder over the einsums through which it lies at one height. */
@@ -122,7 +123,7 @@ function occupancyCard() {
     "occupancy",
     "Occupancy over the einsums",
     null,
-    html("div", { class: DATA.einsums.length <= 6 && "memories" }, memories),
+    html("div", { class: DATA.einsums.length <= MOST_NARROW_EINSUMS && "memories" }, memories),
     legend(kinds),
     caption,
   );

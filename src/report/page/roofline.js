@@ -52,11 +52,23 @@ function roofLines({ x, y, right }, across, up, memory, bandwidth, roofs) {
   ];
 }
 
+/** One spot for the points that would hide each other, as the einsums of a layer often do. */
+function spotsOf(points, { x, y, right }) {
+  const spots = new Map();
+  for (const point of points) {
+    const [cx, cy] = [Math.min(x(point.intensity), right), y(point.rate)];
+    const key = [Math.round(cx / 3), Math.round(cy / 3)].join();
+    if (!spots.has(key)) spots.set(key, { ...point, cx, cy, others: [] });
+    else spots.get(key).others.push(point.name);
+  }
+  return [...spots.values()];
+}
+
 /** Puts each name below its point, or lower where another is in the way. */
 function pointLabels(spots, { left, right, bottom }) {
   const placed = [];
-  return spots.map(({ name, cx, cy }) => {
-    const text = fitted(name, 120);
+  return spots.map(({ name, others, cx, cy }) => {
+    const text = fitted(name, 120) + (others.length > 0 ? ` +${others.length}` : "");
     const half = (text.length * CHARACTER_WIDTH) / 2 + 2;
     const x = Math.min(Math.max(cx, left + half), right - half);
     const isFree = (y) =>
@@ -91,18 +103,15 @@ function rooflinePicture(memory, width) {
     format: (value) => quantity(value),
     title: "Operations per second",
   };
-  const frame = plotFrame(width, 330, across, up);
-  const spots = points.map((point) => ({
-    ...point,
-    cx: Math.min(frame.x(point.intensity), frame.right),
-    cy: frame.y(point.rate),
-  }));
-  const marks = spots.map(({ name, bottleneck, moved, intensity, rate, cx, cy }) => {
+  const frame = plotFrame(width, DATA.einsums.length > MOST_NARROW_EINSUMS ? 440 : 330, across, up);
+  const spots = spotsOf(points, frame);
+  const marks = spots.map(({ name, others, bottleneck, moved, intensity, rate, cx, cy }) => {
     const lines = () => [
       pair("Rate", quantity(rate, "op/s")),
       pair(`Through ${memory.name}`, bytes(moved)),
       moved > 0 && pair("Operations per byte", rounded(intensity)),
       pair("Bottleneck", bottleneck),
+      others.length > 0 && pair("Also here", fitted(others.join(", "), 900)),
     ];
     const look = { class: "ringed point", fill: componentHue(bottleneck), ...tip(name, lines) };
     return moved > 0

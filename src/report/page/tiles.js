@@ -244,6 +244,7 @@ function sceneCaption(scene, resting) {
       `Staying in place through these steps: ${resting.map(({ name }) => name).join(", ")}. `,
     scene.loops.some(({ spatial }) => spatial) &&
       "Spatial iterations run at once but are shown in turn; multicast may spare a refetch. ",
+    scene.failure && `The other tensors cannot be drawn: ${scene.failure}. `,
     scene.tensors_left_out > 0 && `Not drawn: ${counted(scene.tensors_left_out, "more tensor")}. `,
     DATA.tiles.scenes_left_out > 0 &&
       `Not listed: ${count(DATA.tiles.scenes_left_out)} more einsums or groups of them.`,
@@ -252,7 +253,7 @@ function sceneCaption(scene, resting) {
 
 function sceneView(scene) {
   markLoops(scene.loops);
-  if (scene.failure) return note(`These tiles cannot be drawn: ${scene.failure}.`);
+  if (scene.tensors.length === 0) return note(`These tiles cannot be drawn: ${scene.failure}.`);
   const steps = scene.iterations.length;
   const resting = scene.tensors.every(stays) ? [] : scene.tensors.filter(stays);
   const shown = { step: 0, follows: scene.tensors.some(hasThinHalo) };
@@ -286,7 +287,13 @@ function sceneView(scene) {
 
 function tilesCard() {
   const { scenes, failure } = DATA.tiles;
-  if (scenes.length === 0) return card("tiles", "Tiles", null, note(`No tiles can be drawn: ${failure}`));
+  if (scenes.length === 0)
+    return card(
+      "tiles",
+      "Tiles",
+      null,
+      note(`No tiles can be drawn: ${failure || "every einsum is a copy."}`),
+    );
   const stage = html("div", {}, sceneView(scenes[0]));
   const names = scenes.map(({ einsums, loops }) =>
     fitted(

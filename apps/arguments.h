@@ -9,11 +9,22 @@
 #include "polyfuse/explore/explain.h"
 #include "polyfuse/explore/search.h"
 #include "polyfuse/frontend/load.h"
-#include "sweep_command.h"
 
 namespace polyfuse::app {
 
 enum class Command { Describe, Evaluate, Emit, Verify, Sweep, Search, Explain, Inform };
+
+/// The options of `sweep`, as they were typed.
+struct SweepArguments {
+  std::vector<std::string> vary;
+  std::optional<std::string> points;
+  std::vector<std::string> where;
+  std::vector<std::string> pareto;
+  std::optional<std::string> format;
+  int jobs = 0;
+  std::string shard = "1/1";
+  bool resume = false;
+};
 
 struct Arguments {
   Command command = Command::Inform;

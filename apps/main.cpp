@@ -1,7 +1,7 @@
 #include <csignal>
-#include <cstdio>
 
 #include "arguments.h"
+#include "messages.h"
 #include "polyfuse/analysis/work_limit.h"
 #include "polyfuse/driver/output.h"
 #include "polyfuse/frontend/write.h"
@@ -14,23 +14,12 @@
 #include "polyfuse/report/text.h"
 #include "polyfuse/report/verification.h"
 #include "search_command.h"
+#include "sweep_command.h"
 
 namespace polyfuse::app {
 namespace {
 
 enum ExitStatus { kDone = 0, kDoesNotFit = 1, kDoesNotVerify = 1, kWrongInput = 2, kOurFault = 3 };
-
-/// Prints a message that may have several lines and quote any bytes of the input.
-void complain(std::string_view message) {
-  std::fputs((printable_lines(message) + "\n").c_str(), stderr);
-}
-
-void warn(const std::vector<std::string>& warnings) {
-  for (std::string warning : warnings) {
-    const std::size_t end_of_location = warning.find(": ");
-    complain(warning.insert(end_of_location == std::string::npos ? 0 : end_of_location + 2, "warning: "));
-  }
-}
 
 void deliver(const Arguments& arguments, const std::string& text) {
   if (arguments.output) {
@@ -142,13 +131,13 @@ ExitStatus run(const Arguments& arguments) {
   }
   set_work_limit(arguments.work_limit);
   if (arguments.command == Command::Sweep) {
-    run_sweep(arguments, warn);
+    run_sweep(arguments);
     return kDone;
   }
   Omissions omissions;
   const Spec spec = load_files(arguments.files, arguments.settings, &omissions);
   if (arguments.output) refuse_to_overwrite(*arguments.output, input_files(arguments, spec));
-  if (arguments.html) refuse_to_overwrite(*arguments.html, input_files(arguments, spec));
+  if (arguments.html) refuse_to_overwrite(*arguments.html, input_files(arguments, spec), "--html");
   if (arguments.command == Command::Describe) return run_describe(arguments, spec, omissions);
   if (arguments.command == Command::Explain) return run_explain(arguments, spec);
   if (arguments.command == Command::Search) return run_search(arguments, spec, omissions);

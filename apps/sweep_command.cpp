@@ -2,14 +2,14 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
 #include <csignal>
 
-#include "arguments.h"
+#include "messages.h"
 #include "polyfuse/driver/output.h"
 #include "polyfuse/report/page.h"
 #include "progress_bar.h"
 #include "sweep_file.h"
+#include "sweep_options.h"
 
 namespace polyfuse::app {
 namespace {
@@ -31,53 +31,6 @@ void catch_interruptions() {
     action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
     ::sigaction(signal, &action, nullptr);
   }
-}
-
-struct Shard {
-  std::uint32_t number = 0;  ///< From 1.
-  std::uint32_t count = 0;
-
-  /// The first of `points` that belongs to a later shard than the given one.
-  std::uint64_t end_of(std::uint64_t shard, std::uint64_t points) const {
-    return points / count * shard + points % count * shard / count;
-  }
-};
-
-Shard parse_shard(const std::string& text) {
-  Shard shard;
-  const char* const end = text.data() + text.size();
-  const char* const slash = std::from_chars(text.data(), end, shard.number).ptr;
-  if (*slash != '/' || std::from_chars(slash + 1, end, shard.count).ptr != end || shard.number < 1 ||
-      shard.number > shard.count) {
-    refuse("--shard takes I/N with I from 1 to N, not '" + text + "'");
-  }
-  return shard;
-}
-
-RowFormat choose_format(const Arguments& arguments) {
-  const std::optional<std::string>& name = arguments.sweep.format;
-  if (name && name != "csv" && name != "jsonl")
-    refuse("unknown format '" + *name + "'" + suggestion(*name, {"csv", "jsonl"}));
-  if (arguments.json && name == "csv") refuse("--json writes lines of JSON; leave out --format csv");
-  if (arguments.json) return RowFormat::Reports;
-  return (name ? name == "jsonl" : arguments.output.value_or("").ends_with(".jsonl")) ? RowFormat::JsonLines
-                                                                                      : RowFormat::Csv;
-}
-
-SweepRequest make_request(const Arguments& arguments) {
-  const SweepArguments& options = arguments.sweep;
-  if (options.points == "") refuse("--points is empty");
-  SweepRequest request{.paths = arguments.files,
-                       .settings = arguments.settings,
-                       .points_file = options.points.value_or(""),
-                       .pareto = options.pareto};
-  for (const std::string& text : options.vary) {
-    const Setting axis = split_at_equals(text, "--vary takes NAME=VALUES");
-    request.axes.push_back({axis.name, axis.value});
-  }
-  if (options.where.size() == 1) request.where = options.where[0];
-  if (options.where.size() > 1) request.where = fmt::format("({})", fmt::join(options.where, ") and ("));
-  return request;
 }
 
 /// Says what a reader of the rows could miss.
@@ -120,7 +73,7 @@ bool write_page(const Arguments& arguments, const Sweep& sweep, SweepOutliner& o
 
 }  // namespace
 
-void run_sweep(const Arguments& arguments, void (*warn)(const std::vector<std::string>&)) {
+void run_sweep(const Arguments& arguments) {
   const SweepArguments& options = arguments.sweep;
   const RowFormat format = choose_format(arguments);
   const Shard shard = parse_shard(options.shard);
@@ -136,11 +89,7 @@ void run_sweep(const Arguments& arguments, void (*warn)(const std::vector<std::s
   SweepRun how{.first = first, .end = shard.end_of(shard.number, sweep.size()), .jobs = options.jobs};
   printer.prepare(how);
   SweepOutliner outliner(sweep, how);
-  const char* format_option = format == RowFormat::Csv ? "--format csv"
-                              : arguments.json         ? "--json"
-                                                       : "--format jsonl";
-  SweepFile file(path, sweep, printer,
-                 fmt::format("{} --shard {}/{}", format_option, shard.number, shard.count));
+  SweepFile file(path, sweep, printer, row_options(format, shard));
   options.resume ? file.resume(how, !options.pareto.empty(), !options.where.empty()) : file.start();
 
   ProgressBar bar(how.first - first - how.earlier_front.size());
@@ -180,8 +129,7 @@ void run_sweep(const Arguments& arguments, void (*warn)(const std::vector<std::s
   if (is_done && (!arguments.html || write_page(arguments, sweep, outliner)))
     return warn(tally.warnings(how.first == first && how.first < how.end, !options.pareto.empty(),
                                how.end - how.first));
-  if (file.can_resume())
-    std::fputs("polyfuse: interrupted; the same command with --resume finishes the file\n", stderr);
+  if (file.can_resume()) complain("polyfuse: interrupted; the same command with --resume finishes the file");
   std::raise(interruption);
 }
 

@@ -79,7 +79,8 @@ std::vector<Rectangle> joined_cells(const std::vector<std::array<Index, 2>>& cel
   for (std::size_t next = 0; next < cells.size();) {
     const Index row = cells[next][0];
     Span columns{cells[next][1], cells[next][1]};
-    while (++next < cells.size() && cells[next] == std::array{row, columns.high + 1}) ++columns.high;
+    for (++next; next < cells.size() && cells[next] == std::array{row, columns.high + 1}; ++next)
+      ++columns.high;
     const auto [above, is_first] = last_with_columns.try_emplace({columns.low, columns.high});
     if (!is_first && rectangles[above->second][0].high == row - 1) {
       rectangles[above->second][0].high = row;

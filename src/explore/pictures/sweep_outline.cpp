@@ -7,7 +7,6 @@
 
 namespace polyfuse {
 namespace pictures {
-namespace {
 
 constexpr std::size_t kMostFrontRows = 10'000;
 constexpr std::size_t kMostFittingRows = 4'000;
@@ -49,6 +48,8 @@ class Sample {
   std::size_t size_;
   std::map<std::uint64_t, SweepRow> rows_;
 };
+
+namespace {
 
 std::vector<SweepObjective> objectives_of(const Sweep& sweep) {
   if (!sweep.objectives().empty()) return sweep.objectives();

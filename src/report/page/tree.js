@@ -1,6 +1,7 @@
 // The mapping, as nested loops.
 
 const MOST_OPEN_EINSUMS = 12;
+const MOST_CHIPS = 16;
 
 const loopNodes = [];
 
@@ -91,6 +92,18 @@ function chainNode(chain, kind) {
   return whole;
 }
 
+/** Hides the end of a long list of tensors, which would push the loops out of sight. */
+function foldChips(line) {
+  const rest = [...line.querySelectorAll(".chip")].slice(MOST_CHIPS);
+  if (rest.length === 0) return;
+  for (const chip of rest) chip.hidden = true;
+  const click = (event) => {
+    for (const chip of rest) chip.hidden = false;
+    event.target.remove();
+  };
+  line.append(html("button", { click }, `${count(rest.length)} more`));
+}
+
 /** Marks the loops that the slider steps through. */
 function markLoops(loops) {
   for (const [{ number }, element] of loopNodes) {
@@ -111,5 +124,7 @@ function mappingCard() {
     );
   });
   const caption = note("Beside each tensor is its largest tile, in values.", fanouts);
-  return card("mapping", "Mapping", null, chainNode(DATA.mapping, "tree"), caption);
+  const tree = chainNode(DATA.mapping, "tree");
+  tree.querySelectorAll(".node").forEach(foldChips);
+  return card("mapping", "Mapping", null, tree, caption);
 }

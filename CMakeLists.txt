@@ -6,6 +6,7 @@ option(POLYFUSE_BENCHMARKS "Build the benchmarks" ON)
 option(POLYFUSE_PYTHON_PACKAGE "Build the Python package" OFF)
 option(POLYFUSE_WERROR "Treat compiler warnings as errors" OFF)
 option(POLYFUSE_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+option(POLYFUSE_FUZZ "Build the fuzzers; needs Clang" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -31,6 +32,9 @@ if(POLYFUSE_SANITIZE)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
 endif()
+if(POLYFUSE_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
 
 find_package(fmt REQUIRED)
 include(cmake/Embed.cmake)
@@ -55,10 +59,14 @@ if(POLYFUSE_BENCHMARKS)
   add_subdirectory(bench)
 endif()
 
+if(POLYFUSE_TESTS OR POLYFUSE_FUZZ)
+  add_subdirectory(fuzz)
+endif()
+
 if(POLYFUSE_TESTS)
   enable_testing()
   find_package(GTest REQUIRED)
-  foreach(folder spec frontend poly analysis simulate cost codegen verify report engines kernels layouts costs
+  foreach(folder spec frontend fuzz poly analysis simulate cost codegen verify report engines kernels layouts costs
                  constraints search sweep apps layers limits pages python)
     add_subdirectory(tests/${folder})
   endforeach()

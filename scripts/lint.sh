@@ -12,14 +12,14 @@ grep -qs polyfuse_python build/compile_commands.json ||
 [[ -x build/lint-env/bin/pip ]] || python3 -m venv build/lint-env
 build/lint-env/bin/pip install --quiet --disable-pip-version-check --requirement scripts/lint-requirements.txt
 
-folders=(apps bench include python src tests)
+folders=(apps bench fuzz include python src tests)
 echo "clang-format"
 find "${folders[@]}" \( -name '*.cpp' -o -name '*.h' -o -name '*.cu' \) -print0 | xargs -0 clang-format --dry-run --Werror
 echo "ruff"
 build/lint-env/bin/ruff check .
 build/lint-env/bin/ruff format --check .
 echo "mypy"
-build/lint-env/bin/mypy --strict bench scripts
+MYPYPATH=tests/limits build/lint-env/bin/mypy --strict bench scripts
 MYPYPATH=python build/lint-env/bin/mypy --strict --python-executable build/python-env/bin/python python/polyfuse docs/studies
 echo "clang-tidy"  # Version 22 skips system headers, which makes it over twice as fast as 14.
 # After a unity build, each target's sources are checked as the one file that includes them.

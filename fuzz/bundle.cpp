@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "frontend/files.h"
+#include "frontend/paths.h"
 #include "frontend/text.h"
 #include "fuzz/oracle.h"
 

@@ -146,12 +146,19 @@ Value Fields::entry_value(int position) {
   const bool is_word = style_ == Style::Typed &&
                        (entry.name() == "name" || entry.name() == "component_class" || entry.name() == "gpu");
   const int interrupted = std::exchange(current_, position);
+  const auto finish = [&] {
+    slot.in_progress = false;
+    current_ = interrupted;
+  };
   slot.in_progress = true;
-  Value result = is_word ? Value::string(entry.value->text) : value(*entry.value, entry.name());
-  slot.in_progress = false;
-  current_ = interrupted;
-  slot.value = result;
-  return result;
+  try {
+    slot.value = is_word ? Value::string(entry.value->text) : value(*entry.value, entry.name());
+  } catch (...) {  // A mistake in a mapper constraint is only a warning, so the scope is used again.
+    finish();
+    throw;
+  }
+  finish();
+  return slot.value.value();
 }
 
 const Node* Fields::chosen(const Node* node) const {

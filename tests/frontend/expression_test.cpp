@@ -24,6 +24,17 @@ TEST(Expression, RefusesARepeatedKeyword) {
   EXPECT_TRUE(says(error_of([] { render("{{ dict(a=1, a=2) }}"); }), "d.yaml:1", "'a' is repeated"));
 }
 
+TEST(Expression, FailsForTheSameCauseEachTime) {
+  const Spec spec = load_with_matmul(R"(arch:
+  variables: {broken: 1 / 0}
+  nodes:
+  - !Memory {name: Dram, size: inf, component_class: Dummy, tensors: {keep: broken, back: broken}}
+  - !Compute {name: Mac, component_class: Dummy}
+)");
+  ASSERT_EQ(spec.warnings.size(), 2U);
+  for (const std::string& warning : spec.warnings) EXPECT_TRUE(says(warning, "d.yaml:2", "division by zero"));
+}
+
 TEST(Expression, DivisionRoundsDown) {
   EXPECT_EQ(value_of("-7 // 2"), "-4");
   EXPECT_EQ(value_of("-7 % 2"), "1");

@@ -25,7 +25,7 @@ class Replay : public testing::TestWithParam<Target> {
     std::map<std::string, std::string> texts;
     const auto folder = std::filesystem::path(POLYFUSE_FUZZ_INPUTS) / GetParam().name / verdict;
     for (const auto& file : std::filesystem::directory_iterator(folder)) {
-      texts[file.path()] = frontend::read_file(file.path(), {});
+      texts[file.path()] = frontend::read_file(file.path());
     }
     return texts;
   }

@@ -65,9 +65,5 @@ endif()
 
 if(POLYFUSE_TESTS)
   enable_testing()
-  find_package(GTest REQUIRED)
-  foreach(folder spec frontend fuzz poly analysis simulate cost codegen verify report engines kernels layouts costs
-                 constraints search sweep apps layers limits pages python)
-    add_subdirectory(tests/${folder})
-  endforeach()
+  add_subdirectory(tests)
 endif()

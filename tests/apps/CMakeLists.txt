@@ -1,17 +1,3 @@
-# The python3 on the PATH may be a private one that cannot see the system's packages.
-find_program(PYTHON_ON_PATH python3)
-foreach(candidate ${PYTHON_ON_PATH} /usr/bin/python3)
-  if(NOT POLYFUSE_PYTHON)
-    execute_process(COMMAND ${candidate} -c "import jsonschema" RESULT_VARIABLE failed ERROR_QUIET)
-    if(NOT failed)
-      set(POLYFUSE_PYTHON ${candidate})
-    endif()
-  endif()
-endforeach()
-if(NOT POLYFUSE_PYTHON)
-  message(FATAL_ERROR "The tests need python3 with jsonschema. Install it, or pass -DPOLYFUSE_TESTS=OFF.")
-endif()
-
 foreach(name command_line emit nvcc examples full_disk saved_files gpu_examples gpu_model model_docs schema looptree_tutorial search_command sweep_command writing)
   add_test(NAME ${name} COMMAND ${POLYFUSE_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT POLYFUSE=$<TARGET_FILE:polyfuse>)

@@ -6,6 +6,7 @@
 
 #include "poly/counter.h"
 #include "poly/shapes.h"
+#include "poly/work.h"
 #include "polyfuse/spec/error.h"
 
 namespace polyfuse::poly {
@@ -287,7 +288,8 @@ std::optional<Count> search_each_group(const std::vector<WeightedPiece>& pieces,
       if (best) best = Search(group, keys).run(*best);
     }
   } catch (const LimitError&) {
-    // A loosened or skewed piece can pass a limit that no real tile comes near.
+    Allowance::check();
+    // With time left, a loosened or skewed piece passed a limit that no real tile may come near.
     return std::nullopt;
   }
   return best;

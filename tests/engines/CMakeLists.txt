@@ -4,5 +4,5 @@ polyfuse_test(engines
   SOURCES agreement_test.cpp differences.cpp engines.cpp features.cpp occupancy_test.cpp padding_test.cpp
           pipeline_test.cpp quantized_test.cpp
           random_design.cpp random_stencils.cpp random_workload.cpp refusal_test.cpp
-          tiling_test.cpp traffic_test.cpp
+          tiling_test.cpp traffic_test.cpp ../analysis/ample_work.cpp
   LIBRARIES polyfuse::frontend polyfuse::analysis polyfuse::simulate rapidcheck)

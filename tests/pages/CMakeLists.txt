@@ -1,6 +1,6 @@
 polyfuse_test(tile_steps
               SOURCES tile_steps_test.cpp ../engines/engines.cpp ../engines/random_design.cpp ../engines/random_stencils.cpp
-                      ../engines/random_workload.cpp
+                      ../engines/random_workload.cpp ../analysis/ample_work.cpp
               LIBRARIES polyfuse::analysis polyfuse::frontend polyfuse::pictures polyfuse::simulate)
 
 # Playwright is in the environment of the Python package. Without it or Chromium they report as skipped.

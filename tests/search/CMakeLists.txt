@@ -6,4 +6,5 @@ target_link_libraries(random_designs PRIVATE polyfuse_frontend fmt::fmt)
 target_compile_options(random_designs PRIVATE -O0)
 
 polyfuse_test(search SOURCES designs.cpp exhaustive.cpp irregular_test.cpp optimality_test.cpp search_test.cpp
+                      ../analysis/ample_work.cpp
               LIBRARIES polyfuse_driver polyfuse_frontend polyfuse_search random_designs)

@@ -10,8 +10,8 @@ from measuring import ROOT, Failure, Scoreboard, exit_status, positive
 
 sys.path.append(str(ROOT / "tests/limits"))
 
+from all_cases import CASES
 from case import MOST_MEGABYTES, run
-from cases import CASES
 
 MOST_SECONDS = 2
 # These only keep a case that misses its target from taking the machine.

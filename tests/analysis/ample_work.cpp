@@ -1,18 +1,11 @@
-// Linked into tests of hard or random designs, so that their result does not depend on the machine's speed.
+// The entry point for tests of hard or random designs, whose result must not depend on the machine's speed.
 
 #include <gtest/gtest.h>
 
 #include "polyfuse/analysis/work_limit.h"
 
-namespace polyfuse::testing {
-namespace {
-
-class AmpleWork : public ::testing::Environment {
- public:
-  void SetUp() override { set_work_limit(20); }
-};
-
-const auto* const kAmpleWork = ::testing::AddGlobalTestEnvironment(new AmpleWork);
-
-}  // namespace
-}  // namespace polyfuse::testing
+int main(int argc, char** argv) {
+  testing::InitGoogleTest(&argc, argv);
+  polyfuse::set_work_limit(20);
+  return RUN_ALL_TESTS();
+}

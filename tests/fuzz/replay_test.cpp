@@ -78,7 +78,7 @@ TEST(Bundle, IncludesOnlyItsOwnFiles) {
 
 TEST(Bundle, OnlyARefusalThatNamesAFileIsNoFault) {
   const Bundle bundle("");
-  const auto throwing = [](auto error) { return [error] { throw decltype(error)(error); }; };
+  const auto throwing = []<typename Error>(const Error& error) { return [error] { throw Error(error); }; };
   EXPECT_FALSE(bundle.survives(throwing(InputError({}, "design.yaml:1: wrong"))));
   EXPECT_THROW(bundle.survives(throwing(InputError({}, "wrong"))), Finding);
   EXPECT_THROW(bundle.survives(throwing(InternalError("design.yaml:1: wrong"))), InternalError);

@@ -4,8 +4,8 @@ import os
 import unittest
 from pathlib import Path
 
+from all_cases import CASES, ONLY_MEASURED
 from case import MOST_MEGABYTES, ROOT, run
-from cases import CASES, ONLY_MEASURED
 
 PROGRAM = Path(os.environ.get("POLYFUSE", ROOT / "build/bin/polyfuse")).resolve()
 # The sanitizers reserve terabytes of address space, and are many times slower.

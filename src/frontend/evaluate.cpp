@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "frontend/functions.h"
 #include "frontend/operators.h"
@@ -259,6 +260,10 @@ class Evaluator {
       if (!result.positional.back().is(ValueKind::Symbolic) && e.kind != Expression::Kind::List) {
         budget_.spend(3 * (result.positional.back().size() - 1));
       }
+    }
+    if ((e.name == "sort" || e.name == "sorted") && !result.positional.empty()) {
+      const std::size_t items = result.positional[0].size();
+      budget_.spend(items * std::bit_width(items));
     }
     // Rounding prints that many digits.
     if (e.name == "round" && result.positional.size() > 1 && result.positional[1].is_number()) {

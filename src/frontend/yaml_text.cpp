@@ -52,6 +52,7 @@ void refuse_huge_flow(const Rendered& rendered) {
       case ':':
       case '?':
       case '&':
+      case '*':
       case '!': return ++marks > kMaxYamlNodes;
       default: return false;
     }
@@ -59,7 +60,7 @@ void refuse_huge_flow(const Rendered& rendered) {
   if (past == text.end()) return;
   throw InputError(rendered.origin(std::count(text.begin(), past, '\n')),
                    fmt::format("the file has more than the limit of {} commas, colons, question marks, "
-                               "opening brackets, anchors and tags",
+                               "opening brackets, anchors, asterisks and tags",
                                kMaxYamlNodes));
 }
 

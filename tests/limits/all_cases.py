@@ -19,7 +19,6 @@ ONLY_MEASURED = {
     "steps of skipping",
     "a large map",
     "many anchors",
-    "many aliases without commas",
     "a long scalar",
     "a long flow list",
     "many formatted values",

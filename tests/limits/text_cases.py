@@ -166,7 +166,7 @@ YAML = [
     Case("many brackets", MARKS, lambda: "[" * 1_000_001),
     Case("many explicit keys", MARKS, lambda: "[" + "? " * 4_000_000 + "]"),
     Case("many quoted words", "invalid YAML", lambda: "[" + '"" ' * 2_700_000 + "]"),
-    Case("many aliases without commas", "invalid YAML", lambda: "[" + "*a " * 2_700_000 + "]"),
+    Case("many aliases without commas", MARKS, lambda: "[" + "*a " * 2_700_000 + "]"),
     Case("a long scalar", VALUE, lambda: with_variable("a" * 8_000_000)),
     Case("many documents", "", lambda: COPY + "...\n" * 2_000_000),
     Case("many comment lines", "", lambda: COPY + "#\n" * 4_000_000),
